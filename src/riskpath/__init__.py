@@ -1,0 +1,7 @@
+"""Learns financial decisions under risk and says how good they are."""
+
+from riskpath.errors import InputError, InputWarning
+
+__version__ = "0.1.0"
+
+__all__ = ["InputError", "InputWarning", "__version__"]

@@ -1,0 +1,3 @@
+from riskpath.cli import main
+
+main()

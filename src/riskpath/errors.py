@@ -1,0 +1,28 @@
+"""What riskpath raises and warns about input."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the place, the cause and, where there is one, the cure."""
+
+    def __init__(self, cause: str, place: str = "") -> None:
+        super().__init__(f"{place}: {cause}" if place else cause)
+        self.cause = cause
+        self.place = place
+
+
+class InputWarning(UserWarning):
+    """Input that was used, with something about it that its owner should know."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=3)
+
+
+def closest(word: str, choices: Iterable[str]) -> str | None:
+    """The choice that `word` is most likely a misspelling of."""
+    matches = difflib.get_close_matches(word, list(choices), n=1, cutoff=0.7)
+    return matches[0] if matches else None

@@ -1,0 +1,1 @@
+"""Tables, specifications and saved models, in and out."""

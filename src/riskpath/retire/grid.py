@@ -1,0 +1,125 @@
+"""One step of backward induction on a geometric grid, shared by the solver and the evaluator.
+
+A return multiplies savings, so on a geometric grid it is a shift that is the same for every level of
+savings. The expectation over returns is then one matrix product, whatever the distribution: a history of
+150 years costs no more than a lognormal. Values are carried as certainty equivalents, which are nearly linear
+in wealth. Every array over wealth or savings starts with an extra point at zero.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from riskpath.arrays import Array, Floats
+from riskpath.retire.problem import Problem
+
+_LOWEST_UTILITY = -1e300
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    problem: Problem
+    step: float
+    wealth: Floats
+    savings: Floats
+    shares: Floats
+    kernel: Floats
+    """The chance of each shift along the grid, by stock share."""
+    today: int
+    """The index of today's wealth."""
+
+    def expect(self, values: Floats) -> Floats:
+        """From values by next year's wealth, their expectation by savings and stock share."""
+        expected = np.empty((len(self.savings), len(self.shares)))
+        expected[0] = values[0]
+        # Minus infinity times a zero chance would be NaN.
+        finite = np.maximum(values[1:], _LOWEST_UTILITY)
+        if len(self.shares) == 1:
+            expected[1:, 0] = np.correlate(finite, self.kernel[:, 0])
+        else:
+            expected[1:] = np.ascontiguousarray(sliding_window_view(finite, len(self.kernel))) @ self.kernel
+        return expected
+
+    def later_value(self, year: int, next_value: Floats) -> Floats:
+        """The certainty equivalent of all that follows this year's spending, by savings and stock share."""
+        problem = self.problem
+        parts = []
+        if problem.onward[year]:
+            parts.append((problem.onward[year] * (1 + problem.later_weight[year + 1]), next_value))
+        if problem.estate_weight[year]:
+            parts.append((problem.estate_weight[year], problem.estate_spending(self.wealth)))
+        utility = problem.utility(parts[0][1][len(self.wealth) // 2])
+        mixed = np.sum([weight / problem.later_weight[year] * utility(value) for weight, value in parts], axis=0)
+        return utility.inverse(self.expect(mixed))
+
+    def value(self, year: int, spending: Floats, unpaid: Floats, later: Floats) -> Floats:
+        """The certainty equivalent of this year's spending together with what follows it."""
+        weight = self.problem.later_weight[year]
+        utility = self.problem.utility(spending[len(spending) // 2])
+        total = self.problem.year_utility(utility, spending, unpaid)
+        return utility.inverse((total + weight * utility(later)) / (1 + weight) if weight else total)
+
+    def interpolate(self, table: Floats, savings: Floats, column: Array = 0) -> Floats:
+        """A table by savings and share, at any savings: cubic inside the grid and linear beyond it."""
+        last = len(self.savings) - 1
+        position = 1 + np.log(np.maximum(savings, self.savings[1]) / self.savings[1]) / self.step
+        left = np.minimum(position.astype(int), last - 1) * (savings >= self.savings[1])
+        centre = np.minimum(np.maximum(left, 2), last - 2)
+        a, b, c, d = (table[centre + shift, column] for shift in (-1, 0, 1, 2))
+        x = position - centre
+        cubic = b + x * (c - b) + x * (x - 1) / 6 * ((2 - x) * (a - 2 * b + c) + (1 + x) * (b - 2 * c + d))
+        low, high = table[left, column], table[left + 1, column]
+        linear = low + (high - low) * (savings - self.savings[left]) / (self.savings[left + 1] - self.savings[left])
+        # Held between its neighbours, the cubic cannot ring beside a kink.
+        bounded = np.minimum(np.maximum(cubic, np.minimum(low, high)), np.maximum(low, high))
+        return np.where(left == centre, bounded, np.maximum(linear, 0))
+
+
+def make_grid(problem: Problem, stock_share: float | None = None, refinement: float = 1.0) -> Grid:
+    """A grid for one fixed stock share or, by default, for every share that the market allows."""
+    plan = problem.plan
+    step = min(0.03 if problem.is_concave else 0.0075, 0.25 / plan.risk_aversion) / refinement
+    if stock_share is None and problem.returns.has_choice:
+        # Utility bends faster in the share for the more averse, and both ways where it is not concave.
+        shares = np.linspace(0, 1, max(11 if problem.is_concave else 21, round(plan.risk_aversion) + 1))
+    else:
+        shares = np.array([stock_share or 0.0])
+    kernel, first_shift, growth = _kernel(problem, shares, step)
+
+    amounts = np.array([plan.wealth, plan.subsistence, plan.bequest * plan.bequest_threshold, *problem.income])
+    whole = amounts.sum() + problem.expense.sum()
+    least = max(0.003 * amounts[amounts > 0].min(), 1e-8 * whole)
+    # Today's wealth is a grid point, so that no jump in the policy can blur today's answer.
+    anchor = max(plan.wealth, least)
+    points = np.arange(np.floor(np.log(least / anchor) / step), np.log(30 * whole / anchor) / step)
+    reached = points[0] + first_shift + np.arange(len(points) + len(kernel) - 1)
+    wealth = np.concatenate([[0], anchor * np.exp(step * reached)])
+    savings = np.concatenate([[0], anchor * np.exp(step * points) / growth])
+    return Grid(problem, step, wealth, savings, shares, kernel, int(np.abs(wealth - plan.wealth).argmin()))
+
+
+def _kernel(problem: Problem, shares: Floats, step: float) -> tuple[Floats, int, float]:
+    """Each log return is split between its two nearest grid shifts, keeping its mean and its variance."""
+    chance = problem.returns.probability
+    logs = np.log([problem.returns.portfolio(share) for share in shares])
+    mean = logs @ chance
+    deviation = (logs - mean[:, None]) / step
+    variance = deviation**2 @ chance
+    # Shifts count from the safest mix, so a riskless return lands on a grid point and is not blurred at all.
+    origin = mean[variance.argmin()]
+    centre = ((mean - origin) / step)[:, None]
+    shrink = np.ones(len(shares))
+    for _ in range(5):
+        position = centre + shrink[:, None] * deviation
+        above = position - np.floor(position)
+        split_variance = shrink**2 * variance + (above * (1 - above)) @ chance
+        shrink *= np.sqrt(variance / np.maximum(split_variance, 1e-300))
+    below = np.floor(position).astype(int)
+    first = min(int(below.min()), 0)
+    taps = max(int(below.max()), 0) - first + 2
+    columns = [
+        np.bincount(shift - first, chance * (1 - part), taps) + np.bincount(shift - first + 1, chance * part, taps)
+        for shift, part in zip(below, above, strict=True)
+    ]
+    return np.array(columns).T.copy(), first, float(np.exp(origin))

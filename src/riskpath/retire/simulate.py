@@ -1,0 +1,48 @@
+"""Lives lived forward through drawn or historical returns. Death enters as a weight, never as a draw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from riskpath.arrays import Array, Floats
+from riskpath.market import Returns
+from riskpath.retire.policy import Policy, State, decide
+from riskpath.retire.problem import Problem
+from riskpath.retire.year import next_wealth
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """By year and path. `wealth` has one more row, for the end of the last year."""
+
+    wealth: Floats
+    spending: Floats
+    unpaid: Floats
+    help: Floats
+
+
+def draw_outcomes(problem: Problem, paths: int, random: np.random.Generator, strength: float = 0.0) -> Array:
+    return problem.returns.draw(random, problem.years, paths, problem.steady_share, strength)
+
+
+def simulate(problem: Problem, policy: Policy, outcomes: Array, returns: Returns | None = None) -> Paths:
+    """`outcomes` index the returns, by year and path."""
+    returns = returns or problem.returns
+    years, count = outcomes.shape
+    paths = Paths(np.empty((years + 1, count)), *(np.zeros((years, count)) for _ in range(3)))
+    paths.wealth[0], memory = problem.plan.wealth, None
+    for year, outcome in enumerate(outcomes):
+        means, action = decide(problem, policy, State(problem.plan.age + year, paths.wealth[year], memory))
+        paths.spending[year], memory = action.spending, action.memory
+        if problem.expense[year] or problem.plan.subsistence:
+            paths.unpaid[year], paths.help[year] = means.unpaid, means.help
+        stocks, bonds = returns.stocks[outcome], returns.bonds[outcome]
+        paths.wealth[year + 1] = next_wealth(means.cash, action.spending, action.stock_share, stocks, bonds)
+    return paths
+
+
+def first_time_alive(problem: Problem, happens: Array) -> Floats:
+    """By year, the chance that something first happens then and that the person is alive to see it."""
+    ever = happens.any(axis=0)
+    counts = np.bincount(happens.argmax(axis=0)[ever], minlength=problem.years)
+    return counts / happens.shape[1] * problem.life.survival()
