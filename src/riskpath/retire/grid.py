@@ -15,6 +15,7 @@ from riskpath.arrays import Array, Floats
 from riskpath.retire.problem import Problem
 
 _LOWEST_UTILITY = -1e300
+_SMALLEST_UNIT = 1e-200
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +50,15 @@ class Grid:
             parts.append((problem.onward[year] * (1 + problem.later_weight[year + 1]), next_value))
         if problem.estate_weight[year]:
             parts.append((problem.estate_weight[year], problem.estate_spending(self.wealth)))
-        utility = problem.utility(parts[0][1][len(self.wealth) // 2])
+        utility = problem.utility(max(parts[0][1][len(self.wealth) // 2], _SMALLEST_UNIT))
         mixed = np.sum([weight / problem.later_weight[year] * utility(value) for weight, value in parts], axis=0)
         return utility.inverse(self.expect(mixed))
 
     def value(self, year: int, spending: Floats, unpaid: Floats, later: Floats) -> Floats:
         """The certainty equivalent of this year's spending together with what follows it."""
         weight = self.problem.later_weight[year]
-        utility = self.problem.utility(spending[len(spending) // 2])
+        # In units of the smaller of the two, neither utility can overflow.
+        utility = self.problem.utility(np.maximum(np.minimum(spending, later) if weight else spending, _SMALLEST_UNIT))
         total = self.problem.year_utility(utility, spending, unpaid)
         return utility.inverse((total + weight * utility(later)) / (1 + weight) if weight else total)
 

@@ -12,7 +12,7 @@ class Utility:
     """Money is measured in `unit`s, which changes no choice and keeps high powers within range."""
 
     risk_aversion: float
-    unit: float
+    unit: Array
 
     def __call__(self, spending: Array) -> Floats:
         with np.errstate(divide="ignore", over="ignore"):
@@ -28,8 +28,8 @@ class Utility:
                 return np.asarray(self.unit * np.exp(utility))
             return np.asarray(self.unit * np.exp(np.log(np.maximum(self._power * utility, 0)) / self._power))
 
-    def marginal(self, spending: float) -> float:
-        return float((spending / self.unit) ** -self.risk_aversion / self.unit)
+    def marginal(self, spending: float) -> Array:
+        return (self.unit / spending) ** self.risk_aversion / self.unit
 
     @property
     def _power(self) -> float:

@@ -65,6 +65,14 @@ class Problem:
         """The typical gross return of the steady mix."""
         return float(np.exp(self.returns.log_moments(self.steady_share)[0]))
 
+    @cached_property
+    def later_income(self) -> Floats:
+        """The expected present value of income after each year, with the bequest threshold counted as income."""
+        value = self.estate_weight * self.plan.bequest_threshold / self.growth
+        for year in reversed(range(self.years - 1)):
+            value[year] += self.onward[year] * (self.income[year + 1] + value[year + 1]) / self.growth
+        return value
+
     @property
     def is_concave(self) -> bool:
         """Help and unpaid expenses both cushion being poor, which bends the value of wealth the other way."""
@@ -78,8 +86,8 @@ class Problem:
     def means(self, year: Array, wealth: Floats) -> Means:
         return means(wealth, self.income[year], self.expense[year], self.plan.subsistence)
 
-    def utility(self, unit: float | None = None) -> Utility:
-        return Utility(self.plan.risk_aversion, unit or self.typical_spending)
+    def utility(self, unit: Array = None) -> Utility:
+        return Utility(self.plan.risk_aversion, self.typical_spending if unit is None else unit)
 
     def year_utility(self, utility: Utility, spending: Floats, unpaid: Floats) -> Floats:
         if not unpaid.any():

@@ -1,0 +1,1 @@
+"""Networks and the training loop that every learner shares. Nothing here imports JAX until it is called."""

@@ -1,0 +1,49 @@
+"""Importance sampling for the learners.
+
+A cautious person's expected utility is settled by runs of bad years that plain sampling hardly ever draws.
+Drawing them more often, and weighing them down to match, makes a few lives as telling as millions.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from riskpath.arrays import Array, namespace
+from riskpath.retire.problem import Problem
+
+LEVELS = 4096
+_TILTS = 12
+
+
+class BadYears(NamedTuple):
+    """Equally likely outcomes under each of several tilts, with the weights that undo the tilt."""
+
+    outcomes: Array
+    """Stocks, bonds, weight, and the surprise in stocks less bonds, each by tilt and level."""
+    risk_aversion: Array
+
+    def draw(self, level: Array, savings: Array, later_income: Array) -> Array:
+        """The tilt follows how much of future spending rests on savings rather than on safe income."""
+        xp = namespace(savings)
+        strength = self.risk_aversion * savings / (savings + later_income + 1e-30) - 1
+        tilt = xp.clip(xp.round(strength / xp.maximum(self.risk_aversion - 1, 1e-3) * (_TILTS - 1)), 0, _TILTS - 1)
+        index = xp.astype(tilt, xp.int32) * LEVELS + level
+        return tuple(row[index] for row in self.outcomes)
+
+
+def bad_years(problem: Problem, random: np.random.Generator) -> BadYears:
+    returns, share, aversion = problem.returns, problem.steady_share, problem.plan.risk_aversion
+    levels = (np.arange(LEVELS) + random.random()) / LEVELS
+    blocks = []
+    for strength in np.linspace(0, max(aversion - 1, 0), _TILTS):
+        drawn = returns.quantiles(levels, share, strength)
+        weight = returns.probability[drawn] / returns.tilted(share, strength)[drawn]
+        excess = returns.stocks[drawn] - returns.bonds[drawn]
+        blocks.append([returns.stocks[drawn], returns.bonds[drawn], weight, excess - excess.mean()])
+    return BadYears(np.hstack(blocks), np.array(aversion))
+
+
+def mirrored_levels(random: np.random.Generator, *shape: int) -> Array:
+    """Levels for antithetic pairs: the second half of the last axis has the opposite luck of the first."""
+    half = random.integers(LEVELS, size=(*shape[:-1], shape[-1] // 2), dtype=np.int32)
+    return np.concatenate([half, LEVELS - 1 - half], axis=-1)

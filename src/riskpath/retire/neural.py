@@ -1,0 +1,97 @@
+"""The direct learner's policy: a small network that corrects a plain bridging rule.
+
+The rule spreads cash and the present value of income evenly over each possible horizon, and spends the least
+of these amounts, so that it never needs to borrow. It knows nothing of risk or risk aversion. The network
+stretches or shrinks the rule's annuity factors, and sets the stock share.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from riskpath.arrays import Array, Floats, namespace
+from riskpath.learn.network import Weights, forward, initial_weights
+from riskpath.retire.plan import Plan
+from riskpath.retire.policy import Action, PlanPolicy
+from riskpath.retire.problem import Problem
+
+WIDTH = 24
+_INCOME_SCALES = (0.03, 0.2, 1.0, 6.0, 40.0)
+_LEAST_SHARE_SPENT = 1e-3
+
+
+class Outlook(NamedTuple):
+    """What the policy knows of each year in advance. Money is in units of the plan's typical spending."""
+
+    coming: Array
+    """By horizon: the present value of later income, less expenses."""
+    annuity: Array
+    """By horizon: the cost of spending 1 in each later year of life."""
+    later_income: Array
+    calendar: Array
+    """The network's inputs that depend on age alone."""
+
+
+def outlook_of(problem: Problem) -> Outlook:
+    years, unit = problem.years, problem.typical_spending
+    ahead = np.arange(years) - np.arange(years)[:, None]
+    discount = np.where(ahead > 0, problem.growth ** -np.abs(ahead), 0)
+    reach = np.cumprod(np.where(ahead > 0, np.roll(problem.onward, 1), 1), axis=1)
+    estate = np.where(ahead >= 0, reach * problem.estate_weight * problem.growth ** -(np.abs(ahead) + 1.0), 0)
+    annuity = np.cumsum(reach * discount + estate, axis=1)
+    coming = np.cumsum(discount * (problem.income - problem.expense) + estate * problem.plan.bequest_threshold, axis=1)
+    # A horizon that has passed stands for this year's.
+    annuity, coming = (np.where(ahead < 0, np.diag(table)[:, None], table) for table in (annuity, coming))
+
+    later_income = problem.later_income
+    level_income = later_income / np.maximum(annuity[:, -1], 1e-9)
+    calendar = [
+        np.linspace(-1.5, 1.5, years),
+        np.log(np.clip(annuity[:, -1], 1e-3, None)) / 2,
+        2 * problem.income / np.maximum(problem.income + level_income, 1e-9) - 1,
+    ]
+    return Outlook(coming / unit, annuity, later_income / unit, np.transpose(calendar))
+
+
+def bridged_spending(cash: Array, year: Outlook, stretch: Array) -> Array:
+    xp = namespace(cash)
+    level = xp.min((cash + year.coming[:, None]) / (1 + year.annuity[:, None] * stretch), axis=0)
+    return xp.minimum(xp.maximum(level, _LEAST_SHARE_SPENT * cash / (1 + year.annuity[-1] * stretch)), cash)
+
+
+def free_share(cash: Array, year: Outlook) -> Array:
+    """The share of cash that is not needed for later expenses which income will not cover."""
+    xp = namespace(cash)
+    return xp.clip(1 + xp.min(year.coming) / xp.maximum(cash, 1e-12), 0, 1)
+
+
+def respond(weights: Weights, age_bias: Array, year: Outlook, cash: Array) -> tuple[Array, Array]:
+    """The stretch of the annuity factors, and the stock share before it is held between 0 and 1."""
+    xp = namespace(cash)
+    cash = xp.maximum(cash, 1e-12)
+    # Only ratios of money go in, so a plan with no income gets the same rates at every wealth.
+    ratios = [cash / (cash + scale * year.later_income) for scale in _INCOME_SCALES]
+    ratios += [free_share(cash, year), bridged_spending(cash, year, 1.0) / cash]
+    calendar = xp.broadcast_to(year.calendar, (len(cash), len(year.calendar)))
+    outputs = forward(weights, xp.concat([3 * xp.stack(ratios, axis=1) - 1.5, calendar], axis=1), age_bias)
+    return xp.exp(xp.clip(outputs[:, 0], -20, 20)), 0.5 + outputs[:, 1]
+
+
+def untrained_weights(problem: Problem, random: np.random.Generator) -> dict[str, Array]:
+    weights = initial_weights(random, [len(_INCOME_SCALES) + 5, WIDTH, WIDTH, 2])
+    return weights | {"age_bias": np.zeros((problem.years, WIDTH), np.float32)}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NeuralPolicy(PlanPolicy):
+    plan: Plan
+    weights: Weights
+    outlook: Outlook
+
+    def act(self, year: int, wealth: Floats, memory: Floats | None) -> Action:
+        unit = self.problem.typical_spending
+        cash = self.problem.means(year, wealth).cash / unit
+        this_year = Outlook(*(table[year] for table in self.outlook))
+        stretch, share = respond(self.weights, self.weights["age_bias"][year], this_year, cash)
+        return Action(unit * bridged_spending(cash, this_year, stretch), share)
