@@ -117,7 +117,9 @@ def _find_table(sheet: Sheet, key: re.Pattern[str]) -> Table | None:
     return None
 
 
-def _cut_table(sheet: Sheet, filled: list[tuple[int, list[Cell]]], header: int, start: int, key: int) -> Table:
+def _cut_table(
+    sheet: Sheet, filled: list[tuple[int, list[Cell]]], header: int, start: int, key: int
+) -> Table:
     above = filled[header - 1][1] if header else []
     columns = _column_names(above, [row for _, row in filled[header:start]], key)
     body = [(number, row) for number, row in filled[start:] if row != filled[header][1]]

@@ -1,57 +1,86 @@
-"""Gradient descent in compiled rounds, and a way to weigh a gradient. Importing this imports JAX."""
+"""Gradient ascent in compiled rounds. Importing this module imports JAX.
+
+The optimiser is SOAP (Vyas and others 2024): Adam, run for each weight matrix in the eigenbasis of its
+gradient's covariance. On small networks it fits several times more closely than Adam in the same steps.
+"""
 
 from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
 from riskpath.arrays import Array
 from riskpath.learn.network import Weights
 from riskpath.learn.training import Arrays
 
-_OPTIMISER = "optimiser"
+Objective: TypeAlias = Callable[[Weights, Array, Array], Array]
 
-
-def _adam() -> optax.GradientTransformation:
-    return optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b1=0.9, b2=0.98))
+_MOMENTUM, _MEMORY = 0.9, 0.98
 
 
 def cosine_steps(peak: float, rounds: int, steps_per_round: int) -> Array:
     """Step sizes by round: a short rise, then half a cosine down to nothing."""
     done = (np.arange(rounds * steps_per_round) + 0.5) / (rounds * steps_per_round)
-    sizes = peak * np.minimum(done / 0.02, (1 + np.cos(np.pi * done)) / 2)
+    sizes = peak * np.minimum(done / 0.05, (1 + np.cos(np.pi * done)) / 2)
     return sizes.reshape(rounds, -1).astype(np.float32)
 
 
+def with_optimiser(weights: Weights) -> Arrays:
+    """A training state: the weights, and the optimiser's memory of each under names with a dot."""
+    state = {**weights, ".steps": np.zeros((), np.float32)}
+    for name, weight in weights.items():
+        state |= {f"{name}.{part}": np.zeros_like(weight) for part in ("mean", "square")}
+        if name.startswith("matrix"):
+            for side, size in zip(("left", "right"), weight.shape, strict=True):
+                state[f"{name}.{side}"] = np.zeros((size, size), np.float32)
+    return state
+
+
 def weights_of(state: Arrays) -> Arrays:
-    return {name: array for name, array in state.items() if not name.startswith(_OPTIMISER)}
+    return {name: array for name, array in state.items() if "." not in name}
 
 
-def ascend(objective: Callable[[Weights, Array, Array], Array], state: Arrays, fixed: Array, batches: Array, sizes: Array) -> Arrays:
-    """One Adam step up `objective(weights, fixed, batch)` for each batch. The state carries Adam's memory too."""
-    weights = weights_of(state)
-    shapes, structure = jax.tree.flatten(jax.eval_shape(_adam().init, weights))
-    memory = [state.get(f"{_OPTIMISER}{index}", np.zeros(leaf.shape, leaf.dtype)) for index, leaf in enumerate(shapes)]
-    weights, memory = _ascend(objective, weights, structure.unflatten(memory), fixed, batches, sizes)
-    named = {f"{_OPTIMISER}{index}": leaf for index, leaf in enumerate(jax.tree.leaves(memory))}
-    return {name: np.asarray(array) for name, array in (weights | named).items()}
+def ascend(objective: Objective, state: Arrays, fixed: Array, batches: Array, sizes: Array) -> Arrays:
+    """One step up `objective(weights, fixed, batch)` for each batch and step size."""
+    return {
+        name: np.asarray(array) for name, array in _ascend(objective, state, fixed, batches, sizes).items()
+    }
 
 
-def _steps(
-    objective: Callable[..., Array], weights: Weights, memory: Array, fixed: Array, batches: Array, sizes: Array
-) -> Array:
-    def step(carry: Array, inputs: Array) -> Array:
-        (weights, memory), (batch, size) = carry, inputs
-        gradient = jax.tree.map(jnp.nan_to_num, jax.grad(objective)(weights, fixed, batch))
-        direction, memory = _adam().update(gradient, memory)
-        return (jax.tree.map(lambda weight, change: weight + size * change, weights, direction), memory), None
+@partial(jax.jit, static_argnums=0)
+def _ascend(objective: Objective, state: Arrays, fixed: Array, batches: Array, sizes: Array) -> Arrays:
+    def step(state: Arrays, inputs: Array) -> tuple[Arrays, None]:
+        batch, size = inputs
+        gradients = jax.tree.map(jnp.nan_to_num, jax.grad(objective)(weights_of(state), fixed, batch))
+        norm = jnp.sqrt(sum(jnp.sum(gradient**2) for gradient in gradients.values()))
+        state = state | {".steps": state[".steps"] + 1}
+        for name, gradient in gradients.items():
+            state |= _soap(state, name, gradient / jnp.maximum(norm, 1), size)
+        return state, None
 
-    return jax.lax.scan(step, (weights, memory), (batches, sizes))[0]
+    return jax.lax.scan(step, state, (batches, sizes))[0]
 
 
-_ascend = jax.jit(_steps, static_argnums=0)
+def _soap(state: Arrays, name: str, gradient: Array, size: Array) -> Arrays:
+    def remember(part: str, value: Array, decay: float = _MEMORY) -> Array:
+        changed[f"{name}.{part}"] = decay * state[f"{name}.{part}"] + (1 - decay) * value
+        return changed[f"{name}.{part}"]
+
+    def adam(mean: Array, gradient: Array) -> Array:
+        return mean / (jnp.sqrt(remember("square", gradient**2) / (1 - _MEMORY ** state[".steps"])) + 1e-8)
+
+    changed: Arrays = {}
+    mean = remember("mean", gradient, _MOMENTUM)
+    if f"{name}.left" in state:
+        left = jnp.linalg.eigh(remember("left", gradient @ gradient.T))[1]
+        right = jnp.linalg.eigh(remember("right", gradient.T @ gradient))[1]
+        direction = left @ adam(left.T @ mean @ right, left.T @ gradient @ right) @ right.T
+    else:
+        direction = adam(mean, gradient)
+    return changed | {name: state[name] + size * direction}
 
 
 @jax.custom_vjp

@@ -29,8 +29,6 @@ class Learner(Protocol):
 
     def advance(self, state: Arrays, index: int, random: np.random.Generator) -> Arrays: ...
 
-    def measure(self, state: Arrays) -> Figures: ...
-
 
 @dataclass(frozen=True, eq=False)
 class Training:
@@ -46,7 +44,12 @@ def fingerprint(*inputs: object) -> str:
 
 
 def train(
-    learner: Learner, seed: int, run: str, checkpoint: PathLike | None = None, progress: Progress | None = None
+    learner: Learner,
+    measure: Callable[[Arrays], Figures],
+    seed: int,
+    run: str,
+    checkpoint: PathLike | None = None,
+    progress: Progress | None = None,
 ) -> Training:
     """Each round has random numbers of its own, so a resumed run ends exactly where an unbroken one would."""
     if checkpoint is not None:
@@ -61,11 +64,11 @@ def train(
         state, curve = dict(saved.arrays), list(saved.details["curve"])
     else:
         state = learner.start(np.random.default_rng([seed, 0]))
-        curve = [learner.measure(state)]
+        curve = [measure(state)]
     resumed_at = len(curve) - 1
     for index in range(resumed_at, learner.rounds):
         state = learner.advance(state, index, np.random.default_rng([seed, 1, index]))
-        curve.append(learner.measure(state))
+        curve.append(measure(state))
         if checkpoint is not None:
             save_model(SavedModel(_CHECKPOINT, state, {"run": run, "curve": curve}), checkpoint)
         if progress is not None:

@@ -14,7 +14,10 @@ from riskpath.life.table import LAST_AGE, LifeTable
 CURRENT_YEAR = 2027
 """Fixed for a release rather than read from the clock, so that the same plan gives the same answer."""
 
-SEX_SPELLINGS = {"male": ("m", "male", "males", "man", "men"), "female": ("f", "female", "females", "woman", "women")}
+SEX_SPELLINGS = {
+    "male": ("m", "male", "males", "man", "men"),
+    "female": ("f", "female", "females", "woman", "women"),
+}
 
 # 2012 IAM Basic with scale G2: annuitants, who like most people with savings outlive the population.
 _TABLE_AND_SCALE = {"male": (2581, 2583), "female": (2582, 2584)}

@@ -39,7 +39,9 @@ def read_mortality(source: TableSource, *, sex: str | None = None, column: str |
     order = np.argsort(ages, kind="stable")
     for before, row in zip(order, order[1:], strict=False):
         if ages[row] == ages[before]:
-            cause = f"age {ages[row]:g} is also in row {table.row_numbers[before]}. Keep one row for each age."
+            cause = (
+                f"age {ages[row]:g} is also in row {table.row_numbers[before]}. Keep one row for each age."
+            )
             raise InputError(cause, table.place(row, table.key))
         if ages[row] != ages[before] + 1:
             raise InputError(f"there is no row for age {ages[before] + 1:g}.", table.place(row, table.key))
@@ -78,10 +80,13 @@ def _column_for(table: Table, sex: str | None) -> int:
     if not found:
         wanted = f"{sex} death rates" if sex else "death rates"
         raise InputError(
-            f'has no column of {wanted} among {table.listing()}. Name it q, or give column = "...".', table.name
+            f'has no column of {wanted} among {table.listing()}. Name it q, or give column = "...".',
+            table.name,
         )
     if len(found) > 1:
         by_sex_alone = sex is None and all(by_sex.values())
         cure = 'sex = "male" or "female"' if by_sex_alone else 'column = "..."'
-        raise InputError(f"has several columns of death rates: {table.listing(found)}. Give {cure}.", table.name)
+        raise InputError(
+            f"has several columns of death rates: {table.listing(found)}. Give {cure}.", table.name
+        )
     return found[0]

@@ -22,11 +22,13 @@ class BadYears(NamedTuple):
     """Stocks, bonds, weight, and the surprise in stocks less bonds, each by tilt and level."""
     risk_aversion: Array
 
-    def draw(self, level: Array, savings: Array, later_income: Array) -> Array:
-        """The tilt follows how much of future spending rests on savings rather than on safe income."""
+    def draw(self, level: Array, savings: Array, cushion: Array) -> Array:
+        """The tilt follows how much of future spending rests on savings rather than on a cushion of income."""
         xp = namespace(savings)
-        strength = self.risk_aversion * savings / (savings + later_income + 1e-30) - 1
-        tilt = xp.clip(xp.round(strength / xp.maximum(self.risk_aversion - 1, 1e-3) * (_TILTS - 1)), 0, _TILTS - 1)
+        strength = self.risk_aversion * savings / (savings + cushion + 1e-30) - 1
+        tilt = xp.clip(
+            xp.round(strength / xp.maximum(self.risk_aversion - 1, 1e-3) * (_TILTS - 1)), 0, _TILTS - 1
+        )
         index = xp.astype(tilt, xp.int32) * LEVELS + level
         return tuple(row[index] for row in self.outcomes)
 

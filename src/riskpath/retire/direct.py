@@ -11,21 +11,30 @@ import numpy as np
 from jax.lax import stop_gradient
 
 from riskpath.arrays import Array
-from riskpath.learn.gradient import ascend, cosine_steps, scale_gradient, weights_of
+from riskpath.learn.gradient import ascend, cosine_steps, scale_gradient, weights_of, with_optimiser
 from riskpath.learn.network import Weights
 from riskpath.learn.training import Arrays
 from riskpath.retire.bad_years import BadYears, bad_years, mirrored_levels
-from riskpath.retire.neural import NeuralPolicy, Outlook, bridged_spending, free_share, outlook_of, respond, untrained_weights
+from riskpath.retire.neural import (
+    NeuralPolicy,
+    Outlook,
+    bridged_spending,
+    free_share,
+    outlook_of,
+    respond,
+    untrained_weights,
+)
 from riskpath.retire.problem import UNPAID_PENALTY, Problem
 from riskpath.retire.year import means, next_wealth
 
-LIVES, STEPS_PER_ROUND = 128, 50
-_PEAK_STEP = 0.02
+LIVES, STEPS_PER_ROUND = 96, 60
+_PEAK_STEP = 0.025
 _RESTART_CHANCE = 0.05
 _LOG_WEALTH_RANGE = (-4.0, 2.5)
-_LEAST_SPENT_AT_ONCE = 0.1
+_LEAST_SPENT_AT_ONCE = 0.12
 _MOST_MARGINAL_RATIO = 3 * UNPAID_PENALTY
-_PULL_TO_BOUNDS = 0.1
+_PULL_TO_BOUNDS = 0.05
+_USUAL_YEARS_SAVED = 30
 
 
 class _Year(NamedTuple):
@@ -66,7 +75,7 @@ def _lifetime_utility(weights: Weights, world: _World, batch: _Batch) -> Array:
         stretch, wanted_share = respond(weights, age_bias, year.outlook, known_cash)
         # Lives that cannot meet their expenses have huge gradients, which would drown out all the others.
         voice = jnp.maximum(free_share(known_cash, year.outlook) ** 2, 1e-3)
-        stretch, wanted_share = (scale_gradient(choice, voice, jnp.inf) for choice in (stretch, wanted_share))
+        stretch = scale_gradient(stretch, voice, jnp.inf)
         chosen = jnp.maximum(bridged_spending(known_cash, year.outlook, stretch), 1e-20)
         known = stop_gradient(chosen)
         saved = jnp.maximum(known_cash - known, 0)
@@ -80,13 +89,17 @@ def _lifetime_utility(weights: Weights, world: _World, batch: _Batch) -> Array:
         at_once = jnp.where(goes_on & (saved > 0), at_once, 1)
         spending = jnp.where(goes_on, chosen, known) + at_once * (cash - known_cash)
 
+        wanted_share = scale_gradient(
+            wanted_share, voice * known / (known + saved / _USUAL_YEARS_SAVED), jnp.inf
+        )
         # The gradient passes the share's bounds, and a pull back to them keeps it from running away.
         bounded = stop_gradient(jnp.clip(wanted_share, 0, 1))
         share = bounded + wanted_share - stop_gradient(wanted_share)
         utility = jnp.log(spending) - _PULL_TO_BOUNDS * saved / known * (wanted_share - bounded) ** 2
         utility -= UNPAID_PENALTY * jnp.minimum(known ** (aversion - 1), 1e20) * unpaid
 
-        stocks, bonds, likelihood, surprise = world.returns.draw(level, saved, year.outlook.later_income)
+        cushion = _cushion(known_cash, known, year.outlook, stop_gradient(stretch))
+        stocks, bonds, likelihood, surprise = world.returns.draw(level, saved, cushion)
         # A control variate: nothing on average, and most of the noise in the share's gradient.
         utility -= goes_on * saved / known * share * surprise
         estate = next_wealth(cash, spending, share, stocks, bonds)
@@ -102,6 +115,12 @@ def _lifetime_utility(weights: Weights, world: _World, batch: _Batch) -> Array:
     return jax.lax.scan(live, (batch.wealth, ones, ones), inputs)[1].mean()
 
 
+def _cushion(cash: Array, spending: Array, year: Outlook, stretch: Array) -> Array:
+    """The safe wealth that would explain how little spending falls after a loss of 30%."""
+    slope = (spending - bridged_spending(0.7 * cash, year, stretch)) / (0.3 * cash + 1e-20)
+    return jnp.clip(spending / jnp.clip(slope, 1e-6, 1) - cash, 0, 2 * year.later_income)
+
+
 class Direct:
     def __init__(self, problem: Problem, rounds: int) -> None:
         self.problem, self.rounds = problem, rounds
@@ -109,11 +128,17 @@ class Direct:
         self._step_sizes = cosine_steps(_PEAK_STEP, rounds, STEPS_PER_ROUND)
 
     def start(self, random: np.random.Generator) -> Arrays:
-        return untrained_weights(self.problem, random)
+        return with_optimiser(untrained_weights(self.problem, random))
 
     def advance(self, state: Arrays, index: int, random: np.random.Generator) -> Arrays:
         problem, plan, unit = self.problem, self.problem.plan, self.problem.typical_spending
-        years = _Year(self._outlook, problem.income / unit, problem.expense / unit, problem.onward, problem.estate_weight)
+        years = _Year(
+            self._outlook,
+            problem.income / unit,
+            problem.expense / unit,
+            problem.onward,
+            problem.estate_weight,
+        )
         world = _World(years, bad_years(problem, random), plan.bequest_threshold / unit, plan.bequest or 1)
         world = jax.tree.map(lambda array: np.asarray(array, np.float32), world)
         return ascend(_lifetime_utility, state, world, self._batches(random), self._step_sizes[index])

@@ -17,7 +17,7 @@ from riskpath.retire.policy import Action, PlanPolicy
 from riskpath.retire.problem import Problem
 
 WIDTH = 24
-_INCOME_SCALES = (0.03, 0.2, 1.0, 6.0, 40.0)
+_INCOME_SCALES = (0.03, 0.15, 0.5, 1.5, 5.0, 30.0)
 _LEAST_SHARE_SPENT = 1e-3
 
 
@@ -40,7 +40,9 @@ def outlook_of(problem: Problem) -> Outlook:
     reach = np.cumprod(np.where(ahead > 0, np.roll(problem.onward, 1), 1), axis=1)
     estate = np.where(ahead >= 0, reach * problem.estate_weight * problem.growth ** -(np.abs(ahead) + 1.0), 0)
     annuity = np.cumsum(reach * discount + estate, axis=1)
-    coming = np.cumsum(discount * (problem.income - problem.expense) + estate * problem.plan.bequest_threshold, axis=1)
+    coming = np.cumsum(
+        discount * (problem.income - problem.expense) + estate * problem.plan.bequest_threshold, axis=1
+    )
     # A horizon that has passed stands for this year's.
     annuity, coming = (np.where(ahead < 0, np.diag(table)[:, None], table) for table in (annuity, coming))
 
@@ -74,8 +76,8 @@ def respond(weights: Weights, age_bias: Array, year: Outlook, cash: Array) -> tu
     ratios = [cash / (cash + scale * year.later_income) for scale in _INCOME_SCALES]
     ratios += [free_share(cash, year), bridged_spending(cash, year, 1.0) / cash]
     calendar = xp.broadcast_to(year.calendar, (len(cash), len(year.calendar)))
-    outputs = forward(weights, xp.concat([3 * xp.stack(ratios, axis=1) - 1.5, calendar], axis=1), age_bias)
-    return xp.exp(xp.clip(outputs[:, 0], -20, 20)), 0.5 + outputs[:, 1]
+    outputs = forward(weights, xp.concat([8 * xp.stack(ratios, axis=1) - 4, calendar], axis=1), age_bias)
+    return xp.exp(xp.asinh(outputs[:, 0] / 4) * 4), 0.5 + outputs[:, 1]
 
 
 def untrained_weights(problem: Problem, random: np.random.Generator) -> dict[str, Array]:

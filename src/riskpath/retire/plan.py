@@ -35,11 +35,16 @@ class Flow(Specification):
         return range(max(first or 0, ages[0]), min(ages[-1] if last is None else last, ages[-1]) + 1)
 
 
-class Plan(Specification):
-    """One person's retirement. Money is real, and `wealth` leaves out this year's income."""
+class Standing(Specification):
+    """Where someone stands at the start of a year. `wealth` leaves out that year's income."""
 
     age: Age
     wealth: Amount
+
+
+class Plan(Standing):
+    """One person's retirement. Money is real."""
+
     sex: Sex | None = None
     risk_aversion: Number = 3.0
     time_preference: Annotated[Number, between(-0.1, 0.24, rate=True)] = 0.0
@@ -55,7 +60,9 @@ class Plan(Specification):
     @classmethod
     def _check_risk_aversion(cls, value: float) -> float:
         if not 0 < value <= 50:
-            raise InputError(f"must be above 0 and at most 50, not {value:g}. Most people lie between 1 and 8.")
+            raise InputError(
+                f"must be above 0 and at most 50, not {value:g}. Most people lie between 1 and 8."
+            )
         return value
 
     @field_validator("income", "expense", mode="before")
@@ -76,10 +83,14 @@ class Plan(Specification):
         for key in ("income", "expense"):
             for number, flow in enumerate(getattr(self, key), 1):
                 if not flow.during(ages):
-                    cause = f"falls outside the plan's ages, {ages[0]} to {ages[-1]}. Correct it or remove it."
+                    cause = (
+                        f"falls outside the plan's ages, {ages[0]} to {ages[-1]}. Correct it or remove it."
+                    )
                     raise InputError(cause, f"{key}[{number}]")
         if self.wealth + sum(flow.amount for flow in self.income if self.age in flow.during(ages)) < 0.01:
-            raise InputError("is zero and there is no income this year, so there is nothing to spend.", "wealth")
+            raise InputError(
+                "is zero and there is no income this year, so there is nothing to spend.", "wealth"
+            )
         return self
 
     def life_table(self) -> LifeTable:

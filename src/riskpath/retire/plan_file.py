@@ -1,6 +1,7 @@
 """Plans from TOML. This is the only place where a plan's paths become data."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from riskpath.life import Sex, read_mortality
 from riskpath.market import read_history
 from riskpath.market.model import BUILTIN
 from riskpath.retire.plan import Plan
+from riskpath.retire.problem import problem_of
 
 EXAMPLE_NAME = "the built-in example"
 
@@ -23,14 +25,29 @@ def example() -> Plan:
 
 def load(path: PathLike, /, **changes: Any) -> Plan:
     """Read a plan and the files it names, which are relative to it. `changes` replace its top-level keys."""
-    values, folder = read_toml(path), Path(path).parent
+    return read_plan(path, changes)[0]
+
+
+def read_plan(path: PathLike, changes: Mapping[str, Any]) -> tuple[Plan, list[Path]]:
+    """The plan, and every file that went into it."""
+    values, files = read_toml(path), [Path(path)]
+
+    def beside(name: str) -> Path:
+        files.append(Path(path).parent / os.path.expanduser(name))
+        return files[-1]
+
     with within(str(path)):
-        values = fold_keys(values) | changes
+        values = fold_keys(values) | dict(changes)
         if isinstance(values.get("mortality"), Mapping):
-            values["mortality"] = _resolve_mortality(fold_keys(values["mortality"]), values.get("sex"), folder)
+            values["mortality"] = _resolve_mortality(
+                fold_keys(values["mortality"]), values.get("sex"), beside
+            )
         if isinstance(values.get("market"), Mapping):
-            values["market"] = _resolve_history(fold_keys(values["market"]), folder)
-        return Plan(**values)
+            values["market"] = _resolve_history(fold_keys(values["market"]), beside)
+        plan = Plan(**values)
+        # Some faults show only once the plan is laid out, and they should name the file too.
+        problem_of(plan.without_help())
+    return plan, files
 
 
 class _TableFile(Specification):
@@ -39,7 +56,7 @@ class _TableFile(Specification):
     sex: Sex | None = None
 
 
-def _resolve_mortality(mortality: dict[str, Any], sex: Any, folder: Path) -> dict[str, Any]:
+def _resolve_mortality(mortality: dict[str, Any], sex: Any, beside: Callable[[str], Path]) -> dict[str, Any]:
     if "file" not in mortality:
         return mortality
     with within("mortality"):
@@ -47,11 +64,11 @@ def _resolve_mortality(mortality: dict[str, Any], sex: Any, folder: Path) -> dic
             raise InputError(f"give only one of file and {key}.")
         file, column = mortality.pop("file"), mortality.pop("column", None)
         source = _TableFile(file=file, column=column, sex=mortality.get("sex", sex))
-        table = read_mortality(_beside(folder, source.file), sex=source.sex, column=source.column)
+        table = read_mortality(beside(source.file), sex=source.sex, column=source.column)
     return table.model_dump(exclude_unset=True) | mortality
 
 
-def _resolve_history(market: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _resolve_history(market: dict[str, Any], beside: Callable[[str], Path]) -> dict[str, Any]:
     history = market.get("history")
     if isinstance(history, str) and history.lower() != BUILTIN:
         history = {"file": history}
@@ -64,8 +81,4 @@ def _resolve_history(market: dict[str, Any], folder: Path) -> dict[str, Any]:
         file = options.pop("file", None)
         if not isinstance(file, str):
             raise InputError('needs a file\'s name in "quotes".', "file")
-        return market | {"history": read_history(_beside(folder, file), **options)}
-
-
-def _beside(folder: Path, name: str) -> Path:
-    return folder / Path(name).expanduser()
+        return market | {"history": read_history(beside(file), **options)}

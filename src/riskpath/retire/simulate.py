@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskpath.arrays import Array, Floats
+from riskpath.errors import InputError
 from riskpath.market import Returns
 from riskpath.retire.policy import Policy, State, decide
 from riskpath.retire.problem import Problem
@@ -19,6 +20,12 @@ class Paths:
     spending: Floats
     unpaid: Floats
     help: Floats
+
+
+def generator(seed: int) -> np.random.Generator:
+    if seed < 0:
+        raise InputError(f"cannot be negative, and is {seed}.", "seed")
+    return np.random.default_rng(seed)
 
 
 def draw_outcomes(problem: Problem, paths: int, random: np.random.Generator, strength: float = 0.0) -> Array:

@@ -11,7 +11,7 @@ from riskpath.retire.grid import Grid, make_grid
 from riskpath.retire.plan import Plan
 from riskpath.retire.policy import Action, Policy, State, decide
 from riskpath.retire.problem import Problem, problem_of
-from riskpath.retire.simulate import draw_outcomes, simulate
+from riskpath.retire.simulate import draw_outcomes, generator, simulate
 from riskpath.stats import Estimate, mean_of
 
 _NEGLIGIBLE_CHANCE = 1e-12
@@ -73,7 +73,9 @@ def _later_value(grid: Grid, year: int, next_value: Floats, savings: Floats, act
     centre = np.clip(np.rint(position).astype(int), 1, len(grid.shares) - 2)
     below, middle, above = grid.interpolate(table, savings, centre + np.array([[-1], [0], [1]]))
     offset = position - centre
-    return np.asarray(np.maximum(middle + offset * (above - below + offset * (above + below - 2 * middle)) / 2, 0))
+    return np.asarray(
+        np.maximum(middle + offset * (above - below + offset * (above + below - 2 * middle)) / 2, 0)
+    )
 
 
 def _later_ruin(grid: Grid, next_ruin: Floats, savings: Floats, action: Action) -> Floats:
@@ -89,9 +91,13 @@ def _by_simulation(problem: Problem, policy: Policy, seed: int) -> Estimate | No
     log_sd = returns.log_moments(share)[1]
     strongest = min(problem.plan.risk_aversion, 0.8 / max(log_sd, 1e-9))
     strengths = [0.0, strongest / 2, strongest]
-    random = np.random.default_rng(seed)
+    random = generator(seed)
     outcomes = np.hstack(
-        [draw_outcomes(problem, _PATHS_PER_TILT, random, strength) for _ in range(_BATCHES) for strength in strengths]
+        [
+            draw_outcomes(problem, _PATHS_PER_TILT, random, strength)
+            for _ in range(_BATCHES)
+            for strength in strengths
+        ]
     )
     paths = simulate(problem, policy, outcomes)
     estate = problem.estate_spending(paths.wealth[1:]) if problem.plan.bequest else None

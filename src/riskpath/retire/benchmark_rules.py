@@ -26,11 +26,17 @@ _PENSION_LASTS_TO = 90
 RULES = {
     "merton": ("Merton", "Merton's formula, with life expectancy as the horizon"),
     "rmd": ("1/life expectancy", "savings divided by the years you can expect to live, as with an RMD"),
-    "kolmogorov": ("Constant ruin chance", "the level amount with a 20% chance of running out, set afresh each year"),
+    "kolmogorov": (
+        "Constant ruin chance",
+        "the level amount with a 20% chance of running out, set afresh each year",
+    ),
     "pmt": ("PMT/ARVA", "the level payment that uses savings up over life expectancy at the expected return"),
     "rh40": ("RH40", "age / (40 - age/3) percent of savings"),
     "four_percent": ("4% rule", "4% of today's savings, the same real amount every year"),
-    "guardrails": ("Guardrails", "5% of savings, cut by a tenth on passing 6% and raised by a tenth on falling below 4%"),
+    "guardrails": (
+        "Guardrails",
+        "5% of savings, cut by a tenth on passing 6% and raised by a tenth on falling below 4%",
+    ),
 }
 """Each rule's title, and what it withdraws."""
 
@@ -51,7 +57,9 @@ class _Bridge:
             if flow not in one_offs and (last := flow.during(ages)[-1]) >= min(_PENSION_LASTS_TO, ages[-1]):
                 self.pensions[: last - plan.age + 1] += flow.amount
         self.levels = np.unique(np.clip([0, *self.net_income, *self.pensions], 0, self.pensions.max()))
-        self.reserves = np.maximum(np.minimum(self.levels, self.pensions[:, None]) - self.net_income[:, None], 0)
+        self.reserves = np.maximum(
+            np.minimum(self.levels, self.pensions[:, None]) - self.net_income[:, None], 0
+        )
         for year in reversed(range(problem.years - 1)):
             self.reserves[year] += self.reserves[year + 1] / problem.growth
 
@@ -86,7 +94,9 @@ def rules(plan: Plan, *, rh40_extra: float = 0.0) -> dict[str, Rule]:
     mean, sd = problem.returns.moments(problem.steady_share)
     aversion = plan.risk_aversion
     merton = (np.log1p(plan.time_preference) - (1 - aversion) * (mean - aversion * sd**2 / 2)) / aversion
-    ruin_rates = rates_for_ruin(problem.life, *problem.returns.log_moments(problem.steady_share), KOLMOGOROV_RUIN)
+    ruin_rates = rates_for_ruin(
+        problem.life, *problem.returns.log_moments(problem.steady_share), KOLMOGOROV_RUIN
+    )
     rates = {
         "merton": _payout_rate(merton, horizon),
         "rmd": 1 / horizon,
@@ -99,6 +109,11 @@ def rules(plan: Plan, *, rh40_extra: float = 0.0) -> dict[str, Rule]:
     withdrawals["four_percent"] = lambda year, free, memory: (level, None)
     withdrawals["guardrails"] = _guardrails
     return {name: Rule(plan, bridge, withdrawals[name]) for name in RULES}
+
+
+def title_of(name: str) -> str:
+    """How a policy is named to readers."""
+    return RULES[name][0] if name in RULES else {"optimal": "Best plan", "learned": "Learned"}.get(name, name)
 
 
 def _payout_rate(force: float, years: Floats) -> Floats:

@@ -1,0 +1,115 @@
+"""Lines, fans and bars."""
+
+import html
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import Any, NamedTuple
+
+import numpy as np
+from plotly.graph_objects import Figure
+
+from riskpath.arrays import Array, Floats
+
+_BLUE, _RED, _INK = "#1f5fa8", "#d1342f", "#222"
+# Okabe and Ito's colours, which readers with any colour vision can tell apart.
+_OTHERS = ("#56b4e9", "#0072b2", "#e69f00", "#009e73", "#8c8c8c", "#cc79a7", "#8a6d3b")
+
+
+class Axis(NamedTuple):
+    title: str
+    format: str = ""
+    log: bool = False
+
+
+def money(title: str) -> Axis:
+    return Axis(title, ",.0f")
+
+
+def lines(
+    x: Sequence[int], series: Mapping[str, Array], across: Axis, up: Axis, leading: Sequence[str] = ()
+) -> Figure:
+    """Up to two `leading` series are drawn boldly and on top, the second dashed so that both show where they agree."""
+    bold = dict(
+        zip(
+            leading, ({"color": _INK, "width": 3.5}, {"color": _RED, "width": 3, "dash": "dot"}), strict=False
+        )
+    )
+    colours = cycle(_OTHERS)
+    traces = [
+        _line(
+            x,
+            y,
+            name,
+            line=bold.get(name) or {"color": next(colours), "width": 1.6},
+            zorder=int(name in bold),
+        )
+        for name, y in series.items()
+    ]
+    return _figure(traces, across, up)
+
+
+def fan(x: Sequence[int], rows: Floats, percentiles: Sequence[int], across: Axis, up: Axis) -> Figure:
+    """Bands between matching low and high percentiles, around the middle one."""
+    traces = []
+    for band in range(len(rows) // 2):
+        edge = {"line": {"width": 0, "color": _BLUE}, "legendgroup": str(band)}
+        for row, fill in ((band, None), (-1 - band, "tonexty")):
+            hover = f"{percentiles[row]}% have less than %{{y}}<extra></extra>"
+            name = f"{percentiles[-1 - band] - percentiles[band]}% of lives"
+            shade = {"fill": fill, "fillcolor": f"rgba(31, 95, 168, {0.15 * (band + 1):.2f})"}
+            traces.append(
+                _line(x, rows[row], name, showlegend=bool(fill), hovertemplate=hover, **edge, **shade)
+            )
+    traces.append(_line(x, rows[len(rows) // 2], "Middle life", line={"color": _BLUE, "width": 3}))
+    return _figure(traces, across, up)
+
+
+def bars(x: Sequence[int], heights: Floats, threshold: float, label: str, across: Axis, up: Axis) -> Figure:
+    """Bars against a labelled level, in red where they do not reach it."""
+    colours = np.where(heights < threshold, _RED, _BLUE).tolist()
+    columns = {
+        "type": "bar",
+        "x": list(x),
+        "y": heights.tolist(),
+        "marker": {"color": colours},
+        "name": up.title,
+    }
+    level = _line([x[0] - 0.5, x[-1] + 0.5], [threshold] * 2, label, line={"color": _INK}, hoverinfo="skip")
+    return _figure([columns | {"showlegend": False}, level], across, up)
+
+
+def _line(x: Sequence[float], y: Array, name: str, **style: Any) -> dict[str, Any]:
+    # Plotly reads tags in names.
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "x": list(x),
+        "y": list(y),
+        "name": html.escape(name, False),
+        **style,
+    }
+
+
+def _figure(traces: list[dict[str, Any]], across: Axis, up: Axis) -> Figure:
+    def axis(about: Axis) -> dict[str, Any]:
+        scale = {"type": "log", "dtick": 1} if about.log else {}
+        formats = {"tickformat": about.format, "hoverformat": about.format}
+        return {
+            "title": {"text": about.title},
+            "gridcolor": "#e8e8e8",
+            "automargin": True,
+            **formats,
+            **scale,
+        }
+
+    layout = {
+        "template": "none",
+        "xaxis": axis(across) | {"zeroline": False},
+        "yaxis": axis(up) | {"rangemode": "tozero"},
+        "font": {"family": "system-ui, sans-serif", "size": 13, "color": _INK},
+        "hovermode": "x unified",
+        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
+        "margin": {"l": 80, "r": 16, "t": 30, "b": 50},
+        "height": 420,
+    }
+    return Figure(traces, layout)

@@ -1,0 +1,44 @@
+"""The command line: parse, call one function, present. Commands import what they need, so that help is instant."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from riskpath import __version__
+from riskpath.cli import retire
+from riskpath.errors import InputError, InputWarning
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+app.add_typer(retire.app, name="retire")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"riskpath {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Learn financial decisions under risk, and say how good they are."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    from riskpath.cli.output import say
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", InputWarning)
+        warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")
+        try:
+            app(arguments, prog_name="riskpath")
+        except InputError as error:
+            say(f"Error: {error}")
+            sys.exit(2)

@@ -1,0 +1,215 @@
+"""`riskpath retire`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from riskpath.cli.output import Json, Report, Seed, check_outputs, present, progress_bar, say
+from riskpath.errors import InputError, warn
+from riskpath.files.export import is_table_path, write_table
+
+if TYPE_CHECKING:
+    from riskpath.retire import Plan
+
+app = typer.Typer(
+    no_args_is_help=True, help="What to spend and how to invest in retirement.", rich_markup_mode=None
+)
+
+PlanFile = Annotated[
+    Path | None,
+    typer.Argument(
+        metavar="[PLAN]", help="A TOML plan. Or give --age and --wealth; or nothing, for an example."
+    ),
+]
+Age = Annotated[str | None, typer.Option(metavar="YEARS", help="Your age.")]
+Wealth = Annotated[
+    str | None, typer.Option(metavar="AMOUNT", help="Your savings, before this year's income.")
+]
+Income = Annotated[
+    str | None, typer.Option(metavar="AMOUNT", help="A yearly income for life that keeps up with prices.")
+]
+Sex = Annotated[str | None, typer.Option(metavar="male|female", help="Picks a current mortality table.")]
+RiskAversion = Annotated[
+    str | None, typer.Option(metavar="NUMBER", help="From 1 (bold) to 8 (very cautious); 3 unless given.")
+]
+
+
+@app.command()
+def plan(
+    file: PlanFile = None,
+    age: Age = None,
+    wealth: Wealth = None,
+    income: Income = None,
+    sex: Sex = None,
+    risk_aversion: RiskAversion = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write spending by age and wealth (.csv, .xlsx, .parquet)."),
+    ] = None,
+    report: Report = None,
+    as_json: Json = False,
+    seed: Seed = 0,
+) -> None:
+    """The best spending and stock share, and what each popular rule would cost."""
+    from riskpath import retire
+    from riskpath.report import plan_page
+
+    chosen, name, inputs = _plan(
+        file, age=age, wealth=wealth, income=income, sex=sex, risk_aversion=risk_aversion
+    )
+    check_outputs(inputs, out, report)
+    advice = retire.advise(chosen, seed=seed)
+    if out is not None:
+        write_table(retire.lookup_table(advice.on_own.optimum), out)
+    present(lambda: {"plan": name} | advice.summary(), partial(plan_page, advice, name), as_json, report)
+
+
+@app.command()
+def learn(
+    file: PlanFile = None,
+    method: Annotated[
+        str, typer.Option(metavar="direct|explore", help="A neural network, or trial and error.")
+    ] = "direct",
+    age: Age = None,
+    wealth: Wealth = None,
+    income: Income = None,
+    sex: Sex = None,
+    risk_aversion: RiskAversion = None,
+    rounds: Annotated[
+        int | None, typer.Option(metavar="N", help="How long to train: 10 for direct, 20 for explore.")
+    ] = None,
+    checkpoint: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep progress here, not in the user cache.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the model, or its table (.csv, .xlsx, .parquet)."),
+    ] = None,
+    report: Report = None,
+    as_json: Json = False,
+    seed: Seed = 0,
+) -> None:
+    """Learn a policy by simulation, and score it against the optimum. Run it again to resume after an interruption."""
+    from riskpath import retire
+    from riskpath.report import learning_page
+    from riskpath.retire.learning import Settings
+
+    chosen, name, inputs = _plan(
+        file, age=age, wealth=wealth, income=income, sex=sex, risk_aversion=risk_aversion
+    )
+    check_outputs(inputs, out, report, checkpoint)
+    run = Settings(method=method, rounds=rounds, seed=seed).run_name(chosen)
+    with _checkpoint(checkpoint, run) as kept:
+        with progress_bar("Learning") as progress:
+            learned = retire.learn(
+                chosen, method, rounds=rounds, seed=seed, checkpoint=kept, progress=progress
+            )
+        if out is not None and is_table_path(out):
+            write_table(retire.lookup_table(learned), out)
+        elif out is not None:
+            retire.save_policy(learned, out)
+        present(
+            lambda: {"plan": name} | learned.summary(), partial(learning_page, learned, name), as_json, report
+        )
+
+
+@app.command()
+def check(
+    spend: Annotated[str, typer.Option(metavar="AMOUNT", help="Spending each year, income included.")],
+    file: PlanFile = None,
+    age: Age = None,
+    wealth: Wealth = None,
+    income: Income = None,
+    sex: Sex = None,
+    stock_share: Annotated[
+        str | None, typer.Option(metavar="SHARE", help="The share of savings that you keep in stocks.")
+    ] = None,
+    history: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Returns to replay, in place of the plan's or the built-in ones."),
+    ] = None,
+    years: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Length of each replay; by default to the age that 1 in 10 reach."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the replay by start year (.csv, .xlsx, .parquet)."),
+    ] = None,
+    report: Report = None,
+    as_json: Json = False,
+    seed: Seed = 0,
+) -> None:
+    """Does this much a year hold? The chance that it does not, when, and a replay through history."""
+    from riskpath import retire
+    from riskpath.market import read_history
+    from riskpath.report import check_page
+
+    chosen, name, inputs = _plan(file, age=age, wealth=wealth, income=income, sex=sex)
+    check_outputs(inputs + ([history] if history else []), out, report)
+    replayed = read_history(history) if history else None
+    result = retire.check(chosen, spend, stock_share=stock_share, history=replayed, years=years, seed=seed)
+    if out is not None:
+        write_table(result.replay.table(), out)
+    present(lambda: {"plan": name} | result.summary(), partial(check_page, result, name), as_json, report)
+
+
+@app.command()
+def spend(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model saved by `retire learn --out`.")],
+    age: Age = None,
+    wealth: Wealth = None,
+    as_json: Json = False,
+) -> None:
+    """Ask a saved model what to spend at an age and wealth."""
+    from riskpath import retire
+    from riskpath.report.retirement import answer_page
+    from riskpath.retire.plan import Standing
+
+    policy = retire.load_policy(model)
+    now = Standing(age=age or policy.plan.age, wealth=wealth or policy.plan.wealth)
+    answer = now.model_dump() | {
+        "spend": policy.spend(now.age, now.wealth),
+        "stock_share": policy.stock_share(now.age, now.wealth),
+    }
+    present(lambda: answer, lambda full: answer_page(policy, now.age, now.wealth), as_json, None)
+
+
+def _plan(file: Path | None, **options: Any) -> tuple["Plan", str, list[Path]]:
+    """The plan, its name, and the files that it was read from."""
+    from riskpath import retire
+    from riskpath.retire.plan_file import EXAMPLE_NAME, read_plan
+
+    given = {key: value for key, value in options.items() if value is not None}
+    if file is not None:
+        chosen, inputs = read_plan(file, given)
+        return chosen, file.name, inputs
+    if not given.keys() & {"age", "wealth", "income"}:
+        return retire.example().replace(**given), EXAMPLE_NAME, []
+    for key in sorted({"age", "wealth"} - given.keys()):
+        raise InputError("is needed too, where there is no plan file.", f"--{key}")
+    return retire.Plan(**given), "your figures", []
+
+
+@contextmanager
+def _checkpoint(named: Path | None, run: str) -> Iterator[Path | None]:
+    """Unless the user names a file, progress is kept in their cache until the run has been delivered."""
+    from platformdirs import user_cache_path
+
+    path = named
+    if named is None:
+        try:
+            path = user_cache_path("riskpath", ensure_exists=True) / f"{run}.checkpoint"
+        except OSError as error:
+            warn(f"an interrupted run cannot resume, as there is no cache folder ({error.strerror}).")
+    try:
+        yield path
+    except KeyboardInterrupt:
+        say("Interrupted. Run the same command again to resume." if path else "Interrupted.")
+        raise typer.Exit(130) from None
+    if named is None and path is not None:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,268 @@
+"""The retirement results in plain words. With `full=False` a page holds just what the terminal shows."""
+
+import numpy as np
+
+from riskpath.arrays import Floats
+from riskpath.report.page import Page, Section, Table
+from riskpath.report.wording import chance, money
+from riskpath.retire import Advice, Check, Comparison, Learned, Plan, Score
+from riskpath.retire.assumptions import assumptions
+from riskpath.retire.benchmark_rules import RULES, SHORTEST_HORIZON, title_of
+from riskpath.retire.checking import BATCHES, PATHS_PER_BATCH
+from riskpath.retire.lookup import wealth_levels
+from riskpath.retire.policy import PlanPolicy
+from riskpath.retire.problem import problem_of
+
+_METHODS = {
+    "direct": "A neural network followed the gradient of its own simulated lifetime utility.",
+    "explore": "An agent started at 3 to 5%, tried other rates, and kept what simulation favoured.",
+}
+
+
+def plan_page(advice: Advice, name: str = "your plan", *, full: bool = True) -> Page:
+    comparison, best = advice.on_own, advice.on_own.optimum
+    worth = (money(best.certainty_equivalent), "a year for life, guaranteed, would be as good as this plan")
+    sections = [Section("", _this_year(best, comparison["optimal"]))]
+    sections += [*_help(advice.with_help, full), _rules(comparison, full)]
+    sections += _details(comparison, "optimal", best) if full else [_lookup(best, full)]
+    return Page(
+        f"What to spend: {name}", [*_actions(best), worth], [*sections, _assumptions(advice.plan, full)]
+    )
+
+
+def learning_page(learned: Learned, name: str = "your plan", *, full: bool = True) -> Page:
+    best, score = learned.optimum, learned.efficiency
+    told = [
+        f"{_METHODS[learned.settings.method]} It took {learned.seconds:.0f} seconds and never saw the exact "
+        f"optimum, which spends {money(best.spend())} this year "
+        f"(the learned figure is {learned.spend() / best.spend() - 1:+.2%} from it)."
+    ]
+    if learned.certainty_equivalent is not None:
+        told.append(
+            f"The learned plan is as good as a guaranteed {money(learned.certainty_equivalent)} a year for life, "
+            f"and the optimum as good as {money(best.certainty_equivalent)}."
+        )
+    if learned.resumed_at:
+        told.append(f"Training resumed after round {learned.resumed_at} of {learned.settings.total_rounds}.")
+    sections = [Section("", told), *_help(learned.with_help, full)]
+    if full:
+        sections += [Section("How it learned", [learned.plot()]), _rules(learned.comparison, full)]
+        sections += _details(learned.comparison, "learned", learned)
+    else:
+        sections.append(_lookup(learned, full))
+    scored = (
+        ("None", "score: it can leave nothing")
+        if score is None
+        else (f"{score:.3%}", "as good as the optimum")
+    )
+    sections.append(_assumptions(learned.stated_plan, full))
+    return Page(f"A learned plan: {name}", [*_actions(learned), scored], sections)
+
+
+def check_page(check: Check, name: str = "your plan", *, full: bool = True) -> Page:
+    replay = check.replay
+    headlines = [
+        (
+            chance(check.ruin_probability),
+            f"chance of living to a year when {money(check.spend)} cannot be paid",
+        )
+    ]
+    told = [
+        f"That is from {BATCHES * PATHS_PER_BATCH:,} simulated lives, give or take {2 * check.standard_error:.2%}."
+    ]
+    if check.stock_share is not None:
+        told[0] += f" Savings are kept {check.stock_share:.0%} in stocks."
+    if check.years_short is not None and check.spending_when_short is not None:
+        headlines.append((f"Age {check.run_out_age()}", "is when the money typically runs out, if it does"))
+        told.append(
+            f"In one in ten of the lives that fall short, it happens by age {check.run_out_age(0.1)}. They are short "
+            f"for {check.years_short:.1f} years on average, with {money(check.spending_when_short)} a year to spend."
+        )
+    if check.plan.subsistence:
+        told.append("Outside help does not count as paying, and is not in these figures.")
+    if replay.start_years:
+        headlines.append(
+            (f"{replay.held} of {len(replay.start_years)}", f"past start years lasted {replay.years} years")
+        )
+    sections = [Section("", told), _replay(check, full)]
+    if full:
+        sections.insert(1, Section("When the money runs out", [check.plot()]))
+        sections += _fans(check.plan, check.spending, check.wealth)
+    title = f"Does {money(check.spend)} a year hold? {name[:1].upper() + name[1:] if ' ' in name else name}"
+    return Page(title, headlines, [*sections, _assumptions(check.plan, full)])
+
+
+def answer_page(policy: PlanPolicy, age: int, wealth: float) -> Page:
+    return Page(f"At {age} with savings of {money(wealth)}", _actions(policy, age, wealth), [])
+
+
+def _actions(
+    policy: PlanPolicy, age: int | None = None, wealth: float | None = None
+) -> list[tuple[str, str]]:
+    actions = [(money(policy.spend(age, wealth)), "to spend this year, income included, before tax")]
+    if (share := policy.stock_share(age, wealth)) is not None:
+        actions.append((f"{share:.0%}", "of savings to hold in stocks"))
+    return actions
+
+
+def _this_year(policy: PlanPolicy, score: Score) -> list[str]:
+    problem, outcomes = policy.problem, score.outcomes
+    withdrawal = score.spend_now + problem.expense[0] - problem.income[0]
+    action = (
+        f"Take {money(withdrawal)} from savings"
+        if withdrawal > -0.5
+        else f"Save {money(-withdrawal)} of your income"
+    )
+    if policy.plan.wealth and withdrawal > 0:
+        action += f" ({withdrawal / policy.plan.wealth:.1%})"
+    if problem.expense[0]:
+        action += f", which also covers this year's expenses of {money(problem.expense[0])}"
+    year = _late_year(policy.plan)
+    told = [
+        f"{action}. Spending then follows markets and age: at {policy.plan.age + year} it is typically "
+        f"{money(outcomes.spending[2, year])}, and in the worst one life in twenty under "
+        f"{money(outcomes.spending[0, year])}."
+    ]
+    if problem.expense[1:].any():
+        told.append(
+            f"The chance of not meeting a later expense in full is {chance(outcomes.unpaid_probability)}."
+        )
+    return told
+
+
+def _late_year(plan: Plan) -> int:
+    """The year that a quarter of people reach."""
+    return int(np.sum(plan.life_table().survival() >= 0.25)) - 1
+
+
+def _help(with_help: Comparison | None, full: bool) -> list[Section]:
+    if with_help is None:
+        return []
+    best, outcomes = with_help.optimum, with_help["optimal"].outcomes
+    share = "" if best.stock_share() is None else f" and hold {best.stock_share():.0%} in stocks"
+    when = "" if outcomes.help_age is None else f", typically from age {outcomes.help_age}"
+    text = (
+        f"The plan above does not count on help. If help that tops you up to {money(best.plan.subsistence)} is sure, "
+        f"and you are content to need it, spend {money(best.spend())} this year{share}. "
+        f"The chance that you would come to need it is {chance(outcomes.help_probability)}{when}."
+    )
+    parts = [text, _scores(with_help), _lookup(best, full).parts[1]] if full else [text]
+    return [Section("If you count on outside help", parts)]
+
+
+def _scores(comparison: Comparison) -> Table:
+    year, rows = _late_year(comparison.plan), []
+    for name, score in comparison.scores.items():
+        if score.cost_per_year is not None and score.efficiency is not None:
+            cost = [
+                money(round(score.cost_per_year)),
+                f"{score.efficiency:.{2 if name == 'learned' else 1}%}",
+            ]
+        else:
+            cost = ["can run out", "none"]
+        outcomes = score.outcomes
+        ruin = chance(outcomes.ruin_probability) if score.efficiency is None else "none"
+        rows.append([title_of(name), money(score.spend_now), *cost, ruin, money(outcomes.spending[0, year])])
+    late = f"Bad case at {comparison.plan.age + year}"
+    return Table(["", "Spend now", "Cost a year", "Score", "Chance of nothing", late], rows)
+
+
+def _rules(comparison: Comparison, full: bool) -> Section:
+    problem = problem_of(comparison.plan)
+    text = (
+        "A rule's cost is the guaranteed yearly spending that you give up by following it for life. "
+        "The bad case is spending in the worst one life in twenty."
+    )
+    scores = comparison.scores.values()
+    if any(score.efficiency is None for score in scores):
+        text += " A rule that can leave nothing to spend" + ", or nothing to heirs," * bool(
+            problem.plan.bequest
+        )
+        text += " has no score; see its chance of nothing to spend."
+    if any(score.efficiency is not None and score.efficiency < 0.5 for score in scores):
+        text += " A very low score comes from a small chance of having almost nothing in very old age."
+    parts: list[str | Table] = [_scores(comparison), text]
+    if full:
+        mix = (
+            f" They hold {problem.steady_share:.0%} in stocks, the best fixed mix for someone with no income."
+        )
+        parts += [
+            Table([], list(RULES.values()), numeric=False),
+            "Each rule sets the withdrawal and adds your income, after setting money aside for expenses and for the "
+            f"years before a pension. None plans for fewer than {SHORTEST_HORIZON:g} more years."
+            + mix
+            * problem.returns.has_choice,
+        ]
+    return Section("What the popular rules would cost you", parts)
+
+
+def _details(comparison: Comparison, name: str, policy: PlanPolicy) -> list[Section]:
+    outcomes = comparison[name].outcomes
+    rates = f"What each plan takes from savings at each age, for someone who then has {money(policy.plan.wealth)}."
+    return [
+        Section("Spending rate by age", [rates, comparison.plot()]),
+        *_fans(policy.plan, outcomes.spending, outcomes.wealth),
+        _lookup(policy, full=True),
+    ]
+
+
+def _fans(plan: Plan, spending: Floats, wealth: Floats) -> list[Section]:
+    from riskpath.retire.plots import fan
+
+    text = "The range over good and bad markets, in today's prices, if you are alive at that age."
+    return [
+        Section("How spending may go", [text, fan(plan, spending, "Spending a year")]),
+        Section("How savings may go", [fan(plan, wealth, "Savings")]),
+    ]
+
+
+def _lookup(policy: PlanPolicy, full: bool) -> Section:
+    life, levels, stride = policy.problem.life, wealth_levels(policy), 5 if full else 10
+    last = max(100, life.age + 10)
+    ages = [age for age in life.ages if age == life.age or (age % stride == 0 and age <= last)]
+    if not full:
+        levels = levels[int(np.searchsorted(levels, policy.plan.wealth)) % 2 :: 2]
+    header = ["Age", *map(money, levels)]
+    parts: list[str | Table] = [
+        "Each year, find your age down the side and your savings along the top.",
+        Table(header, [[str(age), *map(money, policy.spend(age, levels))] for age in ages]),
+    ]
+    if full and policy.problem.returns.has_choice:
+        shares = [[str(age), *(f"{share:.0%}" for share in policy.stock_share(age, levels))] for age in ages]
+        parts += ["The share of savings to hold in stocks:", Table(header, shares)]
+    return Section("Spending by age and savings", parts)
+
+
+def _replay(check: Check, full: bool) -> Section:
+    replay = check.replay
+    if not replay.start_years:
+        text = f"No run of {replay.years} years fits in {replay.history.description}. Give a longer history, or fewer years."
+        return Section("Replayed through history", [text])
+    worst = int(replay.safe_spending.argmin())
+    mix = "" if replay.stock_share is None else f", with {replay.stock_share:.0%} in stocks"
+    text = (
+        f"There are {len(replay.start_years)} complete runs of {replay.years} years, to age "
+        f"{check.plan.age + replay.years - 1}, in {replay.history.description}. Your spending lasted in {replay.held}{mix}. "
+        f"The worst start was {replay.start_years[worst]}, when {money(replay.safe_spending[worst])} a year would have "
+        "lasted. The runs overlap, so they are far fewer than they look as evidence."
+    )
+    failed = [
+        (year, age)
+        for year, age in zip(replay.start_years, replay.run_out_age, strict=True)
+        if age is not None
+    ]
+    parts = [text]
+    if failed:
+        shown = failed if full else failed[:8]
+        more = f", and {len(failed) - len(shown)} more" * (len(failed) > len(shown))
+        parts.append("It ran out from " + ", ".join(f"{year} (at {age})" for year, age in shown) + f"{more}.")
+    if full:
+        from riskpath.retire.plots import safe_spending_by_start
+
+        parts.append(safe_spending_by_start(check))
+    return Section("Replayed through history", parts)
+
+
+def _assumptions(plan: Plan, full: bool) -> Section:
+    stated = [row for row in assumptions(plan).items() if full or not row[1].startswith("no")]
+    return Section("Assumptions", [Table([], stated, numeric=False)])

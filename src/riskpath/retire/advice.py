@@ -1,0 +1,65 @@
+"""Everything that `riskpath retire plan` says about a plan."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from riskpath.retire.assumptions import assumptions
+from riskpath.retire.comparison import Comparison, compare
+from riskpath.retire.plan import Plan
+from riskpath.retire.benchmark_rules import RULES
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Advice:
+    """A subsistence floor rewards going broke, so the plan that counts on it always comes second."""
+
+    plan: Plan
+    on_own: Comparison
+    with_help: Comparison | None
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "method": "exact",
+            **_figures(self.on_own),
+            "with_help": help_summary(self.with_help),
+            "assumptions": assumptions(self.plan),
+        }
+
+    def plot(self) -> "Figure":
+        return self.on_own.plot()
+
+
+def advise(plan: Plan, *, seed: int = 0) -> Advice:
+    """The optimum and the rules, scored."""
+    return Advice(plan, compare(plan.without_help(), seed=seed), compare_with_help(plan, seed))
+
+
+def compare_with_help(plan: Plan, seed: int) -> Comparison | None:
+    return compare(plan, seed=seed) if plan.subsistence else None
+
+
+def help_summary(with_help: Comparison | None) -> dict[str, Any] | None:
+    if with_help is None:
+        return None
+    outcomes = with_help["optimal"].outcomes
+    return _figures(with_help) | {
+        "help_probability": outcomes.help_probability,
+        "help_age": outcomes.help_age,
+    }
+
+
+def _figures(comparison: Comparison) -> dict[str, Any]:
+    best, outcomes = comparison.optimum, comparison["optimal"].outcomes
+    return {
+        "spend_now": best.spend(),
+        "stock_share_now": best.stock_share(),
+        "certainty_equivalent": best.certainty_equivalent,
+        "halved_probability": outcomes.halved_probability,
+        "unpaid_probability": outcomes.unpaid_probability,
+        "spend_by_age": best.spend_by_age(),
+        "rules": {name: comparison[name].summary() for name in RULES},
+        "solve_seconds": best.solve_seconds,
+    }

@@ -1,0 +1,142 @@
+"""Learn a plan's policy without the optimum, and then score it against the optimum."""
+
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from riskpath.arrays import Floats
+from riskpath.files.disk import PathLike
+from riskpath.files.specification import AnyCase, Specification, Whole, between
+from riskpath.learn.training import Arrays, Figures, Progress, fingerprint, train
+from riskpath.retire.advice import compare_with_help, help_summary
+from riskpath.retire.assumptions import assumptions
+from riskpath.retire.comparison import Comparison, compare, efficiency
+from riskpath.retire.evaluation import evaluate
+from riskpath.retire.explore import Explore, TablePolicy
+from riskpath.retire.neural import NeuralPolicy
+from riskpath.retire.optimum import Optimum, solve
+from riskpath.retire.plan import Plan
+from riskpath.retire.policy import Action, PlanPolicy
+from riskpath.retire.problem import problem_of
+from riskpath.retire.benchmark_rules import rules
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+DEFAULT_ROUNDS = {"direct": 10, "explore": 20}
+
+
+class Settings(Specification):
+    method: Annotated[Literal["direct", "explore"], AnyCase] = "direct"
+    rounds: Annotated[Whole, between(1, 1000)] | None = None
+    seed: Annotated[Whole, between(0, 2**63)] = 0
+
+    def run_name(self, plan: Plan) -> str:
+        """The same for two runs only if one can resume the other."""
+        return fingerprint(plan.without_help().model_dump_json(), self.method, self.total_rounds, self.seed)
+
+    @property
+    def total_rounds(self) -> int:
+        return self.rounds or DEFAULT_ROUNDS[self.method]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Learned(PlanPolicy):
+    """A learned policy with its score. It never counts on outside help, whatever `stated_plan` says."""
+
+    plan: Plan
+    stated_plan: Plan
+    settings: Settings
+    policy: NeuralPolicy | TablePolicy
+    curve: list[float | None]
+    """The certainty equivalent before training and after each round."""
+    seconds: float
+    resumed_at: int = 0
+
+    def act(self, year: int, wealth: Floats, memory: Floats | None) -> Action:
+        return self.policy.act(year, wealth, memory)
+
+    @property
+    def certainty_equivalent(self) -> float | None:
+        return self.curve[-1]
+
+    @property
+    def efficiency(self) -> float | None:
+        return self.efficiencies()[-1]
+
+    def efficiencies(self) -> list[float | None]:
+        best = self.optimum.certainty_equivalent
+        return [None if worth is None else efficiency(worth, best) for worth in self.curve]
+
+    @cached_property
+    def optimum(self) -> Optimum:
+        return solve(self.plan)
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        """This policy beside the optimum and the rules."""
+        policies = {"optimal": self.optimum, "learned": self, **rules(self.plan)}
+        return compare(self.plan, policies, seed=self.settings.seed)
+
+    @cached_property
+    def with_help(self) -> Comparison | None:
+        return compare_with_help(self.stated_plan, self.settings.seed)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "method": self.settings.method,
+            "spend_now": self.spend(),
+            "stock_share_now": self.stock_share(),
+            "certainty_equivalent": self.certainty_equivalent,
+            "efficiency": self.efficiency,
+            "spend_by_age": self.spend_by_age(),
+            "optimal_spend_now": self.optimum.spend(),
+            "optimal_certainty_equivalent": self.optimum.certainty_equivalent,
+            "learning_curve": self.efficiencies(),
+            "learn_seconds": self.seconds,
+            "resumed_at_round": self.resumed_at,
+            "with_help": help_summary(self.with_help),
+            "assumptions": assumptions(self.stated_plan),
+        }
+
+    def plot(self) -> "Figure":
+        """The learning curve."""
+        from riskpath.retire.plots import learning_curve
+
+        return learning_curve(self.efficiencies())
+
+    def __repr__(self) -> str:
+        return f"Learned(method={self.settings.method!r}, spend_now={self.spend():,.0f}, efficiency={self.efficiency})"
+
+
+def learn(
+    plan: Plan,
+    method: str = "direct",
+    *,
+    rounds: int | None = None,
+    seed: int = 0,
+    checkpoint: PathLike | None = None,
+    progress: Progress | None = None,
+) -> Learned:
+    """Learn by `direct` or `explore`. With a `checkpoint` file, an interrupted run resumes where it stopped."""
+    start, settings = time.perf_counter(), Settings(method=method, rounds=rounds, seed=seed)
+    problem = problem_of(plan.without_help())
+    learner: Direct | Explore
+    if settings.method == "direct":
+        from riskpath.retire.direct import Direct
+
+        learner = Direct(problem, settings.total_rounds)
+    else:
+        learner = Explore(problem, settings.total_rounds)
+
+    def measure(state: Arrays) -> Figures:
+        worth = evaluate(problem.plan, learner.policy(state))
+        return {"certainty_equivalent": None if worth is None else worth.value}
+
+    training = train(learner, measure, settings.seed, settings.run_name(plan), checkpoint, progress)
+    curve = [figures["certainty_equivalent"] for figures in training.curve]
+    seconds = time.perf_counter() - start
+    return Learned(
+        problem.plan, plan, settings, learner.policy(training.state), curve, seconds, training.resumed_at
+    )

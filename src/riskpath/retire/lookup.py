@@ -1,0 +1,30 @@
+"""A policy as a table to look up by age and wealth."""
+
+from typing import Any
+
+import numpy as np
+
+from riskpath.arrays import Floats
+from riskpath.retire.policy import PlanPolicy
+
+_MULTIPLES = (0.1, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3)
+
+
+def wealth_levels(policy: PlanPolicy) -> Floats:
+    """Round amounts around today's wealth, or around what income may add up to, and today's wealth itself."""
+    wealth = policy.plan.wealth
+    scale = max(wealth, 2 * policy.problem.typical_spending)
+    rounded = [float(f"{multiple * scale:.2g}") for multiple in _MULTIPLES if multiple * scale != wealth]
+    return np.unique([*rounded, wealth])
+
+
+def lookup_table(policy: PlanPolicy) -> dict[str, list[Any]]:
+    """Columns `age`, `wealth`, `spending` and `stock_share`, with a row for every age and level of wealth."""
+    levels = wealth_levels(policy)
+    columns: dict[str, list[Any]] = {"age": [], "wealth": [], "spending": [], "stock_share": []}
+    for age in policy.problem.life.ages:
+        columns["age"] += [age] * len(levels)
+        columns["wealth"] += levels.tolist()
+        columns["spending"] += policy.spend(age, levels).tolist()
+        columns["stock_share"] += np.broadcast_to(policy.stock_share(age, levels), len(levels)).tolist()
+    return columns

@@ -1,0 +1,72 @@
+"""The retirement charts, shared by `.plot()` and the reports."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from plotly.graph_objects import Figure
+
+from riskpath import charts
+from riskpath.arrays import Floats
+from riskpath.retire.outcomes import PERCENTILES
+from riskpath.retire.plan import Plan
+from riskpath.retire.policy import Policy, State, decide
+from riskpath.retire.problem import problem_of
+from riskpath.retire.benchmark_rules import title_of
+
+if TYPE_CHECKING:
+    from riskpath.retire.checking import Check
+
+
+def shown_ages(plan: Plan) -> range:
+    """Up to the age that one in a hundred reach: later ages would take over every chart's scale."""
+    life = plan.life_table()
+    return life.ages[: max(int(np.sum(life.survival() >= 0.01)), 5)]
+
+
+def spending_rates(plan: Plan, policies: Mapping[str, Policy]) -> Figure:
+    """At each age, the withdrawal of someone who then has today's wealth. With no wealth, their spending."""
+    problem, ages = problem_of(plan), shown_ages(plan)
+    lines = {}
+    for name, policy in policies.items():
+        spending = np.concatenate(
+            [decide(problem, policy, State(age, np.array([plan.wealth])))[1].spending for age in ages]
+        )
+        withdrawal = spending - problem.income[: len(ages)] + problem.expense[: len(ages)]
+        lines[title_of(name)] = withdrawal / plan.wealth if plan.wealth else spending
+    axis = charts.Axis("Taken from savings in the year", ".1%") if plan.wealth else charts.money("Spending")
+    leading = [title_of(name) for name in ("optimal", "learned") if name in policies]
+    return charts.lines(ages, lines, charts.Axis("Age"), axis, leading)
+
+
+def fan(plan: Plan, by_percentile: Floats, title: str) -> Figure:
+    ages = shown_ages(plan)
+    return charts.fan(
+        ages, by_percentile[:, : len(ages)], PERCENTILES, charts.Axis("Age"), charts.money(title)
+    )
+
+
+def learning_curve(efficiencies: Sequence[float | None]) -> Figure:
+    # The floor is the accuracy of the score itself.
+    shortfall = [None if value is None else max(1 - value, 1e-6) for value in efficiencies]
+    axis = charts.Axis("Short of the optimum by", ".2~p", log=True)
+    return charts.lines(
+        range(len(shortfall)), {"Learned": shortfall}, charts.Axis("Round"), axis, ["Learned"]
+    )
+
+
+def ruin_by_age(check: "Check") -> Figure:
+    life, count = check.plan.life_table(), len(shown_ages(check.plan))
+    lines = {
+        "Has fallen short while alive": np.cumsum(check.ruin_by_year)[:count],
+        "Still alive": life.survival()[:count],
+    }
+    return charts.lines(
+        life.ages[:count], lines, charts.Axis("Age"), charts.Axis("Chance", ".0%"), list(lines)[:1]
+    )
+
+
+def safe_spending_by_start(check: "Check") -> Figure:
+    replay = check.replay
+    axes = charts.Axis("First year of retirement", "d"), charts.money("Most that would have lasted")
+    return charts.bars(replay.start_years, replay.safe_spending, check.spend, "Your spending", *axes)
