@@ -95,9 +95,10 @@ def _figure(traces: list[dict[str, Any]], across: Axis, up: Axis) -> Figure:
         scale = {"type": "log", "dtick": 1} if about.log else {}
         formats = {"tickformat": about.format, "hoverformat": about.format}
         return {
-            "title": {"text": about.title},
+            "title": {"text": about.title, "standoff": 14},
             "gridcolor": "#e8e8e8",
             "automargin": True,
+            "ticklabelstandoff": 5,
             **formats,
             **scale,
         }

@@ -70,6 +70,8 @@ def _print_page(page: "Page") -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
+    from riskpath.report.page import CAUTION
+
     # Markup is off, so that brackets in a user's text stay text.
     console = Console(markup=False, highlight=False, emoji=False)
     console.width = min(console.width, 100)
@@ -89,12 +91,18 @@ def _print_page(page: "Page") -> None:
             table = Table(box=box.SIMPLE_HEAD, show_header=bool(part.header), show_edge=False, pad_edge=False)
             for index, name in enumerate(part.header or [""] * len(part.rows[0])):
                 right = part.numeric and index > 0
+                width = max(len(row[index]) for row in part.rows) if right else None
                 table.add_column(
-                    name, justify="right" if right else "left", no_wrap=not index, overflow="fold"
+                    name,
+                    justify="right" if right else "left",
+                    width=width and max(width, 7),
+                    no_wrap=not index,
+                    overflow="fold",
                 )
             for row in part.rows:
                 table.add_row(*map(_printable, row))
             console.print(table)
+    console.print(f"\n{CAUTION}")
 
 
 def _printable(text: str) -> str:

@@ -165,7 +165,7 @@ def _column_names(above: list[Cell], header_rows: list[list[Cell]], key: int) ->
 
 def _is_footnote(row: list[Cell], key: int) -> bool:
     label = _text(row[key]) if key < len(row) else ""
-    return not any(map(is_number, row)) and (label == "" or bool(re.search(r"[^\W\d]{4}|^[#*]", label)))
+    return not any(map(is_number, row)) and (label == "" or bool(re.search(r"^\D*[^\W\d]{4}|^[#*]", label)))
 
 
 def _has_digit(row: list[Cell], column: int) -> bool:

@@ -7,6 +7,8 @@ from typing import Any
 from riskpath import __version__
 from riskpath.files.disk import PathLike, write_bytes
 
+CAUTION = "This is a model, not advice."
+
 
 @dataclass(frozen=True)
 class Table:
@@ -41,4 +43,6 @@ def render_page(page: Page) -> str:
 
     environment = Environment(loader=PackageLoader("riskpath.report", "."), autoescape=True)
     environment.tests["table"] = lambda part: isinstance(part, Table)
-    return environment.get_template("page.html").render(page=page, plotly=get_plotlyjs(), version=__version__)
+    return environment.get_template("page.html").render(
+        page=page, plotly=get_plotlyjs(), caution=CAUTION, version=__version__
+    )

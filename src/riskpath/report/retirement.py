@@ -23,8 +23,11 @@ def plan_page(advice: Advice, name: str = "your plan", *, full: bool = True) -> 
     comparison, best = advice.on_own, advice.on_own.optimum
     worth = (money(best.certainty_equivalent), "a year for life, guaranteed, would be as good as this plan")
     sections = [Section("", _this_year(best, comparison["optimal"]))]
-    sections += [*_help(advice.with_help, full), _rules(comparison, full)]
-    sections += _details(comparison, "optimal", best) if full else [_lookup(best, full)]
+    sections += [*_help(advice.with_help), _rules(comparison, full)]
+    if full:
+        sections += _details(comparison, "optimal", best) + _help_details(advice.with_help)
+    else:
+        sections.append(_lookup(best, full))
     return Page(
         f"What to spend: {name}", [*_actions(best), worth], [*sections, _assumptions(advice.plan, full)]
     )
@@ -44,10 +47,10 @@ def learning_page(learned: Learned, name: str = "your plan", *, full: bool = Tru
         )
     if learned.resumed_at:
         told.append(f"Training resumed after round {learned.resumed_at} of {learned.settings.total_rounds}.")
-    sections = [Section("", told), *_help(learned.with_help, full)]
+    sections = [Section("", told), *_help(learned.with_help)]
     if full:
         sections += [Section("How it learned", [learned.plot()]), _rules(learned.comparison, full)]
-        sections += _details(learned.comparison, "learned", learned)
+        sections += _details(learned.comparison, "learned", learned) + _help_details(learned.with_help)
     else:
         sections.append(_lookup(learned, full))
     scored = (
@@ -88,7 +91,7 @@ def check_page(check: Check, name: str = "your plan", *, full: bool = True) -> P
     if full:
         sections.insert(1, Section("When the money runs out", [check.plot()]))
         sections += _fans(check.plan, check.spending, check.wealth)
-    title = f"Does {money(check.spend)} a year hold? {name[:1].upper() + name[1:] if ' ' in name else name}"
+    title = f"Whether {money(check.spend)} a year holds: {name}"
     return Page(title, headlines, [*sections, _assumptions(check.plan, full)])
 
 
@@ -135,7 +138,7 @@ def _late_year(plan: Plan) -> int:
     return int(np.sum(plan.life_table().survival() >= 0.25)) - 1
 
 
-def _help(with_help: Comparison | None, full: bool) -> list[Section]:
+def _help(with_help: Comparison | None) -> list[Section]:
     if with_help is None:
         return []
     best, outcomes = with_help.optimum, with_help["optimal"].outcomes
@@ -146,8 +149,14 @@ def _help(with_help: Comparison | None, full: bool) -> list[Section]:
         f"and you are content to need it, spend {money(best.spend())} this year{share}. "
         f"The chance that you would come to need it is {chance(outcomes.help_probability)}{when}."
     )
-    parts = [text, _scores(with_help), _lookup(best, full).parts[1]] if full else [text]
-    return [Section("If you count on outside help", parts)]
+    return [Section("If you count on outside help", [text])]
+
+
+def _help_details(with_help: Comparison | None) -> list[Section]:
+    if with_help is None:
+        return []
+    parts = [_scores(with_help), *_lookup(with_help.optimum, full=True).parts]
+    return [Section("The plan that counts on outside help, in full", parts)]
 
 
 def _scores(comparison: Comparison) -> Table:
@@ -253,7 +262,7 @@ def _replay(check: Check, full: bool) -> Section:
     ]
     parts = [text]
     if failed:
-        shown = failed if full else failed[:8]
+        shown = failed[:8]
         more = f", and {len(failed) - len(shown)} more" * (len(failed) > len(shown))
         parts.append("It ran out from " + ", ".join(f"{year} (at {age})" for year, age in shown) + f"{more}.")
     if full:

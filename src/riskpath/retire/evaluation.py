@@ -60,8 +60,8 @@ def _by_quadrature(grid: Grid, policy: Policy) -> float | None:
 
         later = _later_value(grid, year, value, savings, action) if problem.later_weight[year] else savings
         value = grid.value(year, action.spending, means.unpaid, later)
-        # An empty state either voids the result or is out of reach. Its utility must not swamp its neighbours'.
-        value[1:][empty[1:]] = problem.typical_spending
+        # A doomed state either voids the result or is out of reach. Its utility must not swamp its neighbours'.
+        value[1:][ruin[1:] > 0.999] = problem.typical_spending
     return None if ruin[grid.today] > _NEGLIGIBLE_CHANCE else float(value[grid.today])
 
 

@@ -89,8 +89,10 @@ def make_grid(problem: Problem, stock_share: float | None = None, refinement: fl
     plan = problem.plan
     step = min(0.03 if problem.is_concave else 0.0075, 0.25 / plan.risk_aversion) / refinement
     if stock_share is None and problem.returns.has_choice:
-        # Utility bends faster in the share for the more averse, and both ways where it is not concave.
-        shares = np.linspace(0, 1, max(11 if problem.is_concave else 21, round(plan.risk_aversion) + 1))
+        # Utility bends faster in the share with more risk and more aversion, and both ways if it is not concave.
+        bend = plan.risk_aversion * max(problem.returns.moments(share)[1] for share in (0, 1))
+        intervals = np.clip(18 * bend, 10 if problem.is_concave else 20, 100)
+        shares = np.linspace(0, 1, 1 + round(intervals * refinement))
     else:
         shares = np.array([stock_share or 0.0])
     kernel, first_shift, growth = _kernel(problem, shares, step)
@@ -110,27 +112,33 @@ def make_grid(problem: Problem, stock_share: float | None = None, refinement: fl
 
 
 def _kernel(problem: Problem, shares: Floats, step: float) -> tuple[Floats, int, float]:
-    """Each log return is split between its two nearest grid shifts, keeping its mean and its variance."""
+    """The chance of each shift by share, the first shift, and the return that a shift of zero stands for.
+
+    Each log return is split between its two nearest shifts. That keeps the mean but adds risk, so returns are
+    first drawn towards their mean until the risk premium that this person asks is what it was.
+    """
     chance = problem.returns.probability
     logs = np.log([problem.returns.portfolio(share) for share in shares])
     mean = logs @ chance
     deviation = (logs - mean[:, None]) / step
-    variance = deviation**2 @ chance
     # Shifts count from the safest mix, so a riskless return lands on a grid point and is not blurred at all.
-    origin = mean[variance.argmin()]
+    origin = mean[(deviation**2 @ chance).argmin()]
     centre = ((mean - origin) / step)[:, None]
-    shrink = np.ones(len(shares))
-    for _ in range(5):
-        position = centre + shrink[:, None] * deviation
-        above = position - np.floor(position)
-        split_variance = shrink**2 * variance + (above * (1 - above)) @ chance
-        shrink *= np.sqrt(variance / np.maximum(split_variance, 1e-300))
-    below = np.floor(position).astype(int)
-    first = min(int(below.min()), 0)
-    taps = max(int(below.max()), 0) - first + 2
-    columns = [
-        np.bincount(shift - first, chance * (1 - part), taps)
-        + np.bincount(shift - first + 1, chance * part, taps)
-        for shift, part in zip(below, above, strict=True)
-    ]
-    return np.array(columns).T.copy(), first, float(np.exp(origin))
+    first = min(int(np.floor((centre + deviation).min())), 0)
+    shifts = np.arange(first, max(int((centre + deviation).max()), 0) + 2)
+    power = step * min(1 - problem.plan.risk_aversion, -0.1)
+
+    def premium(deviations: Floats, chances: Floats) -> Floats:
+        return np.asarray(np.maximum(np.log(np.sum(chances * np.exp(power * deviations), axis=1)), 1e-15))
+
+    def split(shrink: Floats) -> Floats:
+        above, below = np.modf(np.maximum(centre + shrink[:, None] * deviation - first, 0))
+        cells = (below.astype(int) + len(shifts) * np.arange(len(shares))[:, None]).ravel()
+        size, upper = len(shares) * len(shifts), chance * above
+        kernel = np.bincount(cells, (chance - upper).ravel(), size) + np.bincount(cells + 1, upper.ravel(), size)
+        return kernel.reshape(len(shares), -1)
+
+    shrink, wanted = np.ones(len(shares)), premium(deviation, chance)
+    for _ in range(4):
+        shrink *= np.sqrt(np.minimum(wanted / premium(shifts - centre, split(shrink)), 1 / shrink**2))
+    return split(shrink).T.copy(), first, float(np.exp(origin))

@@ -62,7 +62,7 @@ class Optimum(PlanPolicy):
 def solve(plan: Plan, *, refinement: float = 1.0) -> Optimum:
     """The best spending and stock share at every age and wealth. With `subsistence` set, it counts on that help.
 
-    `refinement` makes the wealth grid that many times finer, to check that the answer does not move.
+    `refinement` makes the grids that many times finer, to check that the answer does not move.
     """
     start = time.perf_counter()
     problem = problem_of(plan)

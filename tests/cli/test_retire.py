@@ -1,0 +1,130 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+RULES = {"merton", "rmd", "kolmogorov", "pmt", "rh40", "four_percent", "guardrails"}
+
+
+def test_plan_on_the_built_in_example(riskpath):
+    result = riskpath("retire", "plan", "--json").json
+    assert (result["plan"], result["method"]) == ("the built-in example", "exact")
+    assert result["spend_now"] == result["spend_by_age"]["60"] == pytest.approx(64_676, rel=5e-4)
+    assert result["stock_share_now"] == pytest.approx(0.894, abs=1e-3)
+    assert set(result["rules"]) == RULES
+    assert all(0.8 < rule["efficiency"] < 1 for rule in result["rules"].values())
+    again = riskpath("retire", "plan", "--json").json
+    assert result | {"solve_seconds": 0} == again | {"solve_seconds": 0}
+
+
+def test_the_summary_from_options_alone(riskpath):
+    out = riskpath("retire", "plan", "--age", 67, "--wealth", "500,000", "--sex", "female").out
+    text = " ".join(out.split())
+    for phrase in ("before tax", "2012 IAM Basic Table", "savings of 500,000", "can run out", "not advice"):
+        assert phrase in text
+
+
+def test_the_plan_that_counts_on_help_comes_second(riskpath, write):
+    path = write("plan.toml", "age = 60\nwealth = 200_000\nsubsistence = 15_000")
+    result = riskpath("retire", "plan", path, "--json").json
+    assert result["spend_now"] == pytest.approx(36_891 / 5, rel=5e-4)
+    assert result["with_help"]["spend_now"] > 2 * result["spend_now"]
+    assert result["with_help"]["help_probability"] > 0.5
+    assert 60 < result["with_help"]["help_age"] < 80
+    out = riskpath("retire", "plan", path).out
+    assert out.index("7,378") < out.index(f"{result['with_help']['spend_now']:,.0f}")
+
+
+def test_the_table_written_is_the_plan(riskpath, tmp_path):
+    result = riskpath("retire", "plan", "--json", "--out", tmp_path / "table.csv").json
+    table = pd.read_csv(tmp_path / "table.csv").set_index(["age", "wealth"])
+    assert table.loc[(70, 1e6), "spending"] == pytest.approx(result["spend_by_age"]["70"])
+
+
+def test_learn_save_and_ask(riskpath, tmp_path, cache):
+    model = tmp_path / "policy.safetensors"
+    learned = riskpath(
+        "retire", "learn", "--age", 100, "--wealth", 1e5, "--rounds", 2, "--out", model, "--json"
+    ).json
+    assert learned["efficiency"] > 0.99
+    assert (
+        riskpath("retire", "spend", model, "--age", 105, "--json").json["spend"]
+        == learned["spend_by_age"]["105"]
+    )
+    assert not list(cache.rglob("*.checkpoint"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sends a signal, and moves the cache by XDG")
+def test_the_same_command_resumes_after_ctrl_c(riskpath, cache):
+    arguments = ["retire", "learn", "--method", "explore", "--age", "80", "--wealth", "1e5", "--json"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "riskpath", *arguments], stderr=subprocess.PIPE, text=True
+    ) as process:
+        while process.poll() is None and not list(cache.rglob("*.checkpoint")):
+            time.sleep(0.02)
+        process.send_signal(signal.SIGINT)
+        assert "again to resume" in process.stderr.read()
+    assert process.returncode == 130
+    assert riskpath(*arguments).json["resumed_at_round"] >= 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["plan", "absent.toml"], "absent.toml: cannot be read"),
+        (["plan", "--age", "60"], "--wealth: is needed too"),
+        (["plan", "--age", "60", "--wealth", "-1"], "wealth: cannot be negative"),
+        (["plan", "--out", "table.txt"], "must end in one of .csv"),
+        (["plan", "--report", "absent/report.html"], "the folder absent does not exist"),
+        (["plan", "plan.toml", "--report", "plan.toml"], "already an input"),
+        (["plan", "plan.toml", "--out", "q.csv"], "already an input"),
+        (["learn", "--method", "magic"], "method: should be 'direct' or 'explore'"),
+        (["check", "--spend", "lots"], "spend: 'lots' is not a number"),
+        (["check", "--spend", "5e4", "--stock-share", "60"], "for 60%, write 0.6"),
+        (["spend", "plan.toml"], "is not a riskpath model"),
+    ],
+)
+def test_bad_input_gets_one_message_and_changes_nothing(
+    riskpath, write, tmp_path, monkeypatch, arguments, message
+):
+    files = [
+        write("q.csv", "age,q\n60,0.5\n61,1"),
+        write("plan.toml", 'age = 60\nwealth = 1\nmortality.file = "q.csv"'),
+    ]
+    before = {path: path.read_bytes() for path in files}
+    monkeypatch.chdir(tmp_path)
+    result = riskpath("retire", *arguments, "--json")
+    assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
+    assert message in result.err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_plan_loads_no_heavy_library_and_prints_on_any_terminal():
+    code = (
+        "import sys, atexit; from riskpath.cli import main\n"
+        "atexit.register(lambda: print({'jax', 'pandas', 'scipy', 'arch', 'plotly'} & set(sys.modules)))\n"
+        "main(['retire', 'plan', '--sex', 'male'])"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert (done.returncode, done.stdout.split()[-1]) == (0, b"set()")
+
+
+@pytest.mark.parametrize("command", [["plan"], ["learn"], ["check", "--spend", "50000"]])
+def test_on_the_ssa_table_and_shillers_workbook(riskpath, real_data, write, tmp_path, command):
+    plan = write(
+        "plan.toml",
+        f"age = 65\nsex = 'female'\nwealth = 750_000\nincome = 20_000\n"
+        f"mortality.file = '{real_data}/mortality/ssa_period_tr2025.csv'\n"
+        f"market.history = '{real_data}/returns/shiller_ie_data.xls'\n",
+    )
+    result = riskpath("retire", *command, plan, "--json", "--report", tmp_path / "report.html")
+    assert "female_qx" in result.json["assumptions"]["Mortality"]
+    assert "1871 to 2022" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert result.json.get("efficiency", 1) >= 0.9995
+    assert "left out 8 months" in result.err
