@@ -47,23 +47,16 @@ def test_the_table_written_is_the_plan(riskpath, tmp_path):
 
 def test_learn_save_and_ask(riskpath, tmp_path, cache):
     model = tmp_path / "policy.safetensors"
-    learned = riskpath(
-        "retire", "learn", "--age", 100, "--wealth", 1e5, "--rounds", 2, "--out", model, "--json"
-    ).json
+    learned = riskpath("retire", "learn", "--age", 100, "--wealth", 1e5, "--rounds", 2, "--out", model, "--json").json
     assert learned["efficiency"] > 0.99
-    assert (
-        riskpath("retire", "spend", model, "--age", 105, "--json").json["spend"]
-        == learned["spend_by_age"]["105"]
-    )
+    assert riskpath("retire", "spend", model, "--age", 105, "--json").json["spend"] == learned["spend_by_age"]["105"]
     assert not list(cache.rglob("*.checkpoint"))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="sends a signal, and moves the cache by XDG")
 def test_the_same_command_resumes_after_ctrl_c(riskpath, cache):
     arguments = ["retire", "learn", "--method", "explore", "--age", "80", "--wealth", "1e5", "--json"]
-    with subprocess.Popen(
-        [sys.executable, "-m", "riskpath", *arguments], stderr=subprocess.PIPE, text=True
-    ) as process:
+    with subprocess.Popen([sys.executable, "-m", "riskpath", *arguments], stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not list(cache.rglob("*.checkpoint")):
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)
@@ -88,9 +81,7 @@ def test_the_same_command_resumes_after_ctrl_c(riskpath, cache):
         (["spend", "plan.toml"], "is not a riskpath model"),
     ],
 )
-def test_bad_input_gets_one_message_and_changes_nothing(
-    riskpath, write, tmp_path, monkeypatch, arguments, message
-):
+def test_bad_input_gets_one_message_and_changes_nothing(riskpath, write, tmp_path, monkeypatch, arguments, message):
     files = [
         write("q.csv", "age,q\n60,0.5\n61,1"),
         write("plan.toml", 'age = 60\nwealth = 1\nmortality.file = "q.csv"'),

@@ -50,9 +50,7 @@ def test_a_workbook_with_a_cover_sheet_and_an_offset_table(tmp_path):
         sheet.write_column(3, 2, ["Age", *EXPECTED[0]])
         sheet.write_column(3, 3, ["q", *EXPECTED[1]])
     assert read(tmp_path / "table.xlsx") == EXPECTED
-    assert (
-        read_table(tmp_path / "table.xlsx", "age", "age").place(0, 3).endswith("sheet Rates, row 5, column q")
-    )
+    assert read_table(tmp_path / "table.xlsx", "age", "age").place(0, 3).endswith("sheet Rates, row 5, column q")
 
 
 def test_pandas_and_parquet(tmp_path):
@@ -61,9 +59,7 @@ def test_pandas_and_parquet(tmp_path):
     assert read(frame) == read(frame.set_index("age")) == read(tmp_path / "table.parquet") == EXPECTED
 
 
-@pytest.mark.parametrize(
-    "header", ["age,Male,,Female,\n,q,lives,q,lives", ",Male,,Female,\nage,q,lives,q,lives"]
-)
+@pytest.mark.parametrize("header", ["age,Male,,Female,\n,q,lives,q,lives", ",Male,,Female,\nage,q,lives,q,lives"])
 def test_group_names_join_the_column_names(write, header):
     table = read_table(write("table.csv", header + "\n60,0.1,9,0.2,8\n"), "age", "age")
     assert table.columns == ["age", "Male q", "Male lives", "Female q", "Female lives"]

@@ -19,8 +19,7 @@ def nominal(real):
 
 def csv(periods=YEARS, form="{:.12g}", **columns):
     rows = [
-        ",".join([str(period), *map(form.format, row)])
-        for period, *row in zip(periods, *columns.values(), strict=True)
+        ",".join([str(period), *map(form.format, row)]) for period, *row in zip(periods, *columns.values(), strict=True)
     ]
     return "\n".join([",".join(["Year", *columns]), *rows])
 

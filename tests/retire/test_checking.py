@@ -62,9 +62,7 @@ def test_replay_counts_complete_windows_only():
 
 
 def test_four_percent_on_shillers_data(real_data):
-    history = read_history(
-        real_data / "returns/shiller_annual_real_1871_2022.csv", from_year=1926, to_year=1995
-    )
+    history = read_history(real_data / "returns/shiller_annual_real_1871_2022.csv", from_year=1926, to_year=1995)
     plan = Plan(age=65, wealth=1e6, market={"history": history, "stock_share": 0.5})
     replay = retire.check(plan, 40_000, years=30).replay.summary()
     assert (replay["held"], replay["windows"], replay["worst_start_year"]) == (38, 41, 1966)

@@ -12,9 +12,7 @@ from riskpath.retire import Action, Plan
 def test_a_fixed_rate_against_its_closed_form(aversion):
     power, alive = 1 - aversion, np.cumprod([1, *gompertz_p(60)[:-1]])
     felt = (0.03e6 * 0.97 ** np.arange(61)) ** power * lognormal_moment(0.04, 0.12, power) ** np.arange(61)
-    worth = retire.evaluate(
-        Plan(age=60, wealth=1e6, risk_aversion=aversion), lambda state: 0.03 * state.wealth
-    )
+    worth = retire.evaluate(Plan(age=60, wealth=1e6, risk_aversion=aversion), lambda state: 0.03 * state.wealth)
     assert worth == (pytest.approx((alive @ felt / alive.sum()) ** (1 / power), rel=1e-4), 0)
 
 

@@ -79,9 +79,7 @@ def test_normal_returns():
 def test_a_history_of_two_risky_assets(aversion):
     plan = Plan(age=65, wealth=1e6, risk_aversion=aversion, market={"history": "builtin"})
     stocks, bonds = plan.market.history.gross()
-    mix = minimize_scalar(
-        lambda share: np.mean((bonds + share * (stocks - bonds)) ** (1 - aversion)), bounds=(0, 1)
-    )
+    mix = minimize_scalar(lambda share: np.mean((bonds + share * (stocks - bonds)) ** (1 - aversion)), bounds=(0, 1))
     best = retire.solve(plan)
     assert best.stock_share() == pytest.approx(mix.x, abs=2e-3)
     assert best.spend() == pytest.approx(1e6 / divisors(gompertz_p(65), aversion, mix.fun)[0], rel=WITHIN)
@@ -123,9 +121,7 @@ def test_riskless_plans_against_a_general_optimiser(flows):
 def test_a_subsistence_floor_against_brute_force(wealth, income, choice):
     plan = Plan(age=80, wealth=wealth, income=income, subsistence=15_000, market=CHOICE if choice else BLEND)
     if choice:
-        portfolios = [
-            1.01 + share * (lognormal_outcomes(0.06, 0.18, 60) - 1.01) for share in np.linspace(0, 1, 11)
-        ]
+        portfolios = [1.01 + share * (lognormal_outcomes(0.06, 0.18, 60) - 1.01) for share in np.linspace(0, 1, 11)]
     else:
         portfolios = [lognormal_outcomes(0.04, 0.12, 150)]
     spending, level = brute_force(80, wealth, 3, portfolios, income=income, floor=15_000)

@@ -59,11 +59,11 @@ def test_faults_name_their_key(write, text, message):
 
 
 def test_a_plan_as_people_type_it(write):
-    text = 'Age = 60.0\r\nwealth = "$1,000,000"\r\nRisk-Aversion = 2\r\nsex = "F"\r\n[Market]\r\nmean = "4%"\r\nsd = 0.1\r\n'
-    plan = retire.load(write("plan.toml", text + "[income]\r\namount = 5", "utf-8-sig"))
-    assert plan == Plan(
-        age=60, wealth=1e6, risk_aversion=2, sex="female", market={"mean": 0.04, "sd": 0.1}, income=5
+    text = (
+        'Age = 60.0\rwealth = "$1,000,000"\r\nRisk-Aversion = 2\r\nsex = "F"\r\n[Market]\r\nmean = "4%"\r\nsd = 0.1\r\n'
     )
+    plan = retire.load(write("plan.toml", text + "[income]\r\namount = 5", "utf-8-sig"))
+    assert plan == Plan(age=60, wealth=1e6, risk_aversion=2, sex="female", market={"mean": 0.04, "sd": 0.1}, income=5)
 
 
 def test_paths_are_relative_to_the_plan(write, monkeypatch):
@@ -76,5 +76,5 @@ def test_paths_are_relative_to_the_plan(write, monkeypatch):
 
 @pytest.mark.parametrize("keys", [{"mortality": {"file": "q.csv"}}, {"market": {"history": "returns.csv"}}])
 def test_a_plan_itself_never_reads_a_file(keys):
-    with pytest.raises(InputError, match="not a known key|read a file with"):
+    with pytest.raises(InputError, match=r"not a known key|read a file with"):
         Plan(age=60, wealth=1, **keys)

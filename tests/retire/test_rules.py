@@ -10,9 +10,7 @@ from riskpath.retire.ruin import lifetime_ruin, rates_for_ruin
 LIFE = Mortality(mode=88, dispersion=10).life_table(65)
 
 
-@pytest.mark.parametrize(
-    ("sd", "rate", "expected"), [(0.2, 0.05, 0.358), (0.2, 0.04, 0.246), (0.15, 0.04, 0.204)]
-)
+@pytest.mark.parametrize(("sd", "rate", "expected"), [(0.2, 0.05, 0.358), (0.2, 0.04, 0.246), (0.15, 0.04, 0.204)])
 def test_lifetime_ruin(sd, rate, expected):
     wealth, ruin = lifetime_ruin(LIFE, 0.02, sd)
     assert np.interp(1 / rate, wealth, ruin[0]) == pytest.approx(expected, abs=6e-4)

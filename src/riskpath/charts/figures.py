@@ -25,15 +25,9 @@ def money(title: str) -> Axis:
     return Axis(title, ",.0f")
 
 
-def lines(
-    x: Sequence[int], series: Mapping[str, Array], across: Axis, up: Axis, leading: Sequence[str] = ()
-) -> Figure:
+def lines(x: Sequence[int], series: Mapping[str, Array], across: Axis, up: Axis, leading: Sequence[str] = ()) -> Figure:
     """Up to two `leading` series are drawn boldly and on top, the second dashed so that both show where they agree."""
-    bold = dict(
-        zip(
-            leading, ({"color": _INK, "width": 3.5}, {"color": _RED, "width": 3, "dash": "dot"}), strict=False
-        )
-    )
+    bold = dict(zip(leading, ({"color": _INK, "width": 3.5}, {"color": _RED, "width": 3, "dash": "dot"}), strict=False))
     colours = cycle(_OTHERS)
     traces = [
         _line(
@@ -57,9 +51,7 @@ def fan(x: Sequence[int], rows: Floats, percentiles: Sequence[int], across: Axis
             hover = f"{percentiles[row]}% have less than %{{y}}<extra></extra>"
             name = f"{percentiles[-1 - band] - percentiles[band]}% of lives"
             shade = {"fill": fill, "fillcolor": f"rgba(31, 95, 168, {0.15 * (band + 1):.2f})"}
-            traces.append(
-                _line(x, rows[row], name, showlegend=bool(fill), hovertemplate=hover, **edge, **shade)
-            )
+            traces.append(_line(x, rows[row], name, showlegend=bool(fill), hovertemplate=hover, **edge, **shade))
     traces.append(_line(x, rows[len(rows) // 2], "Middle life", line={"color": _BLUE, "width": 3}))
     return _figure(traces, across, up)
 

@@ -18,9 +18,7 @@ if TYPE_CHECKING:
     from riskpath.report import Page
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-Report = Annotated[
-    Path | None, typer.Option(metavar="FILE.html", help="Write a page with charts that opens offline.")
-]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page with charts that opens offline.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32, metavar="N", help="Seed for the random numbers.")]
 
 
@@ -30,9 +28,7 @@ def check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
     for output in filter(None, outputs):
         check_writable(output)
         if output.resolve() in taken:
-            raise InputError(
-                "is already an input or an output of this command. Name another file.", str(output)
-            )
+            raise InputError("is already an input or an output of this command. Name another file.", str(output))
         taken.append(output.resolve())
 
 

@@ -15,20 +15,14 @@ from riskpath.files.export import is_table_path, write_table
 if TYPE_CHECKING:
     from riskpath.retire import Plan
 
-app = typer.Typer(
-    no_args_is_help=True, help="What to spend and how to invest in retirement.", rich_markup_mode=None
-)
+app = typer.Typer(no_args_is_help=True, help="What to spend and how to invest in retirement.", rich_markup_mode=None)
 
 PlanFile = Annotated[
     Path | None,
-    typer.Argument(
-        metavar="[PLAN]", help="A TOML plan. Or give --age and --wealth; or nothing, for an example."
-    ),
+    typer.Argument(metavar="[PLAN]", help="A TOML plan. Or give --age and --wealth; or nothing, for an example."),
 ]
 Age = Annotated[str | None, typer.Option(metavar="YEARS", help="Your age.")]
-Wealth = Annotated[
-    str | None, typer.Option(metavar="AMOUNT", help="Your savings, before this year's income.")
-]
+Wealth = Annotated[str | None, typer.Option(metavar="AMOUNT", help="Your savings, before this year's income.")]
 Income = Annotated[
     str | None, typer.Option(metavar="AMOUNT", help="A yearly income for life that keeps up with prices.")
 ]
@@ -58,9 +52,7 @@ def plan(
     from riskpath import retire
     from riskpath.report import plan_page
 
-    chosen, name, inputs = _plan(
-        file, age=age, wealth=wealth, income=income, sex=sex, risk_aversion=risk_aversion
-    )
+    chosen, name, inputs = _plan(file, age=age, wealth=wealth, income=income, sex=sex, risk_aversion=risk_aversion)
     check_outputs(inputs, out, report)
     advice = retire.advise(chosen, seed=seed)
     if out is not None:
@@ -98,23 +90,17 @@ def learn(
     from riskpath.report import learning_page
     from riskpath.retire.learning import Settings
 
-    chosen, name, inputs = _plan(
-        file, age=age, wealth=wealth, income=income, sex=sex, risk_aversion=risk_aversion
-    )
+    chosen, name, inputs = _plan(file, age=age, wealth=wealth, income=income, sex=sex, risk_aversion=risk_aversion)
     check_outputs(inputs, out, report, checkpoint)
     run = Settings(method=method, rounds=rounds, seed=seed).run_name(chosen)
     with _checkpoint(checkpoint, run) as kept:
         with progress_bar("Learning") as progress:
-            learned = retire.learn(
-                chosen, method, rounds=rounds, seed=seed, checkpoint=kept, progress=progress
-            )
+            learned = retire.learn(chosen, method, rounds=rounds, seed=seed, checkpoint=kept, progress=progress)
         if out is not None and is_table_path(out):
             write_table(retire.lookup_table(learned), out)
         elif out is not None:
             retire.save_policy(learned, out)
-        present(
-            lambda: {"plan": name} | learned.summary(), partial(learning_page, learned, name), as_json, report
-        )
+        present(lambda: {"plan": name} | learned.summary(), partial(learning_page, learned, name), as_json, report)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """Bytes and text from disk, and files that are written whole or not at all."""
 
+import io
 import os
 import shutil
 import uuid
@@ -27,13 +28,14 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
 
 
 def decode(data: bytes, name: str) -> str:
+    """Text with every kind of line end made a newline."""
     from charset_normalizer import from_bytes
 
     # Left free to choose, the detector takes a Windows pound sign for another alphabet's letter.
     match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     if match is None:
         raise InputError("is not text in UTF-8, UTF-16 or Windows-1252.", name)
-    return str(match)
+    return io.StringIO(str(match), newline=None).read()
 
 
 def check_writable(path: PathLike) -> None:

@@ -55,9 +55,7 @@ def proven_mark(cell: Cell) -> str | None:
     return marks[0] if len(marks) == 1 else None
 
 
-def parse_numbers(
-    cells: Sequence[Cell], place: Callable[[int], str], usual_mark: Callable[[], str | None]
-) -> Floats:
+def parse_numbers(cells: Sequence[Cell], place: Callable[[int], str], usual_mark: Callable[[], str | None]) -> Floats:
     """A column's numbers. `usual_mark` settles a column in which every cell, like 1,234, reads both ways."""
     mark = next(filter(None, map(proven_mark, cells)), None)
     values = np.empty(len(cells))
@@ -80,9 +78,7 @@ def parse_numbers(
                         place(index),
                     )
             if mark is not None and mark not in marks:
-                raise InputError(
-                    f"{cell!r} does not fit the decimal mark {mark!r} of the other rows.", place(index)
-                )
+                raise InputError(f"{cell!r} does not fit the decimal mark {mark!r} of the other rows.", place(index))
             plain = digits.replace(_OTHER[mark or "."], "").replace(",", ".")
             values[index] = float(sign + plain) / (100 if percent else 1)
         if not math.isfinite(values[index]):

@@ -49,7 +49,7 @@ def frame_sheet(frame: "pd.DataFrame", name: str = "the table") -> Sheet:
 def _text_sheet(text: str, name: str) -> Sheet:
     import clevercsv
 
-    lines = io.StringIO(text, newline=None).readlines()
+    lines = io.StringIO(text).readlines()
     sample = "".join(line[:2000] for line in lines[:100])
     dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     delimiter = (dialect.delimiter if dialect else None) or ","

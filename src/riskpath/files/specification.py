@@ -116,9 +116,7 @@ def _explain(error: ValidationError, model: type[BaseModel]) -> InputError:
     if isinstance(raised, InputError) and raised.place:
         keys.append(f".{raised.place}")
     causes: dict[str, Callable[[], str]] = {
-        "extra_forbidden": lambda: _unknown_key(
-            [part for part in fault["loc"] if isinstance(part, str)], model
-        ),
+        "extra_forbidden": lambda: _unknown_key([part for part in fault["loc"] if isinstance(part, str)], model),
         "missing": lambda: "is missing.",
         "value_error": lambda: getattr(raised, "cause", str(raised)),
         "int_from_float": lambda: f"needs a whole number, not {fault['input']}.",

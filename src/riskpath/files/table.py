@@ -42,9 +42,7 @@ class Table:
     def find(self, pattern: str) -> list[int]:
         """The columns, other than the key, whose names in plain words contain the pattern."""
         return [
-            column
-            for column, name in enumerate(self.columns)
-            if column != self.key and re.search(pattern, words(name))
+            column for column, name in enumerate(self.columns) if column != self.key and re.search(pattern, words(name))
         ]
 
     def named(self, name: str) -> int:
@@ -69,9 +67,7 @@ class Table:
         return parse_numbers(cells, lambda row: self.place(row, column), self._usual_mark)
 
     def take(self, rows: list[int]) -> "Table":
-        return replace(
-            self, rows=[self.rows[row] for row in rows], row_numbers=[self.row_numbers[row] for row in rows]
-        )
+        return replace(self, rows=[self.rows[row] for row in rows], row_numbers=[self.row_numbers[row] for row in rows])
 
     def _usual_mark(self) -> str | None:
         marks = {proven_mark(cell) for row in self.rows for cell in row} - {None}
@@ -117,9 +113,7 @@ def _find_table(sheet: Sheet, key: re.Pattern[str]) -> Table | None:
     return None
 
 
-def _cut_table(
-    sheet: Sheet, filled: list[tuple[int, list[Cell]]], header: int, start: int, key: int
-) -> Table:
+def _cut_table(sheet: Sheet, filled: list[tuple[int, list[Cell]]], header: int, start: int, key: int) -> Table:
     above = filled[header - 1][1] if header else []
     columns = _column_names(above, [row for _, row in filled[header:start]], key)
     body = [(number, row) for number, row in filled[start:] if row != filled[header][1]]
@@ -127,8 +121,10 @@ def _cut_table(
         body.pop()
     rows, row_numbers = [], []
     for number, row in body:
-        if key < len(row) and _SUMMARY.search(words(row[key])):
-            warn(f"{sheet.name}, row {number}: left out {row[key]!r}, which sums up other rows.")
+        if not (key < len(row) and is_number(row[key])) and _SUMMARY.search(
+            words(label := next(filter(None, row), ""))
+        ):
+            warn(f"{sheet.name}, row {number}: left out {label!r}, which sums up other rows.")
             continue
         if any(cell != "" for cell in row[len(columns) :]) and sheet.delimiter:
             raise InputError(

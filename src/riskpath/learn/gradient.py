@@ -45,9 +45,7 @@ def weights_of(state: Arrays) -> Arrays:
 
 def ascend(objective: Objective, state: Arrays, fixed: Array, batches: Array, sizes: Array) -> Arrays:
     """One step up `objective(weights, fixed, batch)` for each batch and step size."""
-    return {
-        name: np.asarray(array) for name, array in _ascend(objective, state, fixed, batches, sizes).items()
-    }
+    return {name: np.asarray(array) for name, array in _ascend(objective, state, fixed, batches, sizes).items()}
 
 
 @partial(jax.jit, static_argnums=0)

@@ -53,7 +53,7 @@ class Mortality(Specification):
     dispersion: Annotated[Number, between(1, 50)] | None = None
     makeham: Makeham | None = None
     table: Annotated[Whole, between(1, 999_999)] | None = None
-    q: tuple[Annotated[Number, between(0, 1)], ...] | None = Field(None, min_length=1, max_length=200)
+    q: tuple[Annotated[Number, between(0, 1)], ...] | None = Field(default=None, min_length=1, max_length=200)
     first_age: Age | None = None
     name: str = "your table"
     sex: Sex | None = None

@@ -1,6 +1,7 @@
 """The user's own mortality table."""
 
 import re
+from itertools import pairwise
 from pathlib import PurePath
 
 import numpy as np
@@ -37,11 +38,9 @@ def read_mortality(source: TableSource, *, sex: str | None = None, column: str |
                 table.place(row, rates),
             )
     order = np.argsort(ages, kind="stable")
-    for before, row in zip(order, order[1:], strict=False):
+    for before, row in pairwise(order):
         if ages[row] == ages[before]:
-            cause = (
-                f"age {ages[row]:g} is also in row {table.row_numbers[before]}. Keep one row for each age."
-            )
+            cause = f"age {ages[row]:g} is also in row {table.row_numbers[before]}. Keep one row for each age."
             raise InputError(cause, table.place(row, table.key))
         if ages[row] != ages[before] + 1:
             raise InputError(f"there is no row for age {ages[before] + 1:g}.", table.place(row, table.key))
@@ -86,7 +85,5 @@ def _column_for(table: Table, sex: str | None) -> int:
     if len(found) > 1:
         by_sex_alone = sex is None and all(by_sex.values())
         cure = 'sex = "male" or "female"' if by_sex_alone else 'column = "..."'
-        raise InputError(
-            f"has several columns of death rates: {table.listing(found)}. Give {cure}.", table.name
-        )
+        raise InputError(f"has several columns of death rates: {table.listing(found)}. Give {cure}.", table.name)
     return found[0]

@@ -63,9 +63,7 @@ def builtin_history() -> History:
         text = gzip.decompress(package_file("arch", f"data/{relative}.csv.gz").read_bytes()).decode()
         return [line.split(",") for line in text.splitlines()[1:]]
 
-    december = {
-        int(date[-4:]): float(cpi) for date, cpi in rows("core_cpi/core-cpi") if date.startswith("12/")
-    }
+    december = {int(date[-4:]): float(cpi) for date, cpi in rows("core_cpi/core-cpi") if date.startswith("12/")}
     months = np.array(rows("frenchdata/frenchdata"), dtype=float)
     years = range(min(december) + 1, max(december) + 1)
 

@@ -49,9 +49,7 @@ def read_history(source: TableSource, /, **options: Any) -> History:
     else:
         first_year, gross, reading = _yearly_real_returns(table, chosen)
     if not MIN_YEARS <= gross.shape[1] <= MAX_YEARS:
-        raise InputError(
-            f"has {gross.shape[1]} whole years; a history needs {MIN_YEARS} to {MAX_YEARS}.", table.name
-        )
+        raise InputError(f"has {gross.shape[1]} whole years; a history needs {MIN_YEARS} to {MAX_YEARS}.", table.name)
     returns = dict(zip(("stocks", "bonds"), (gross - 1).tolist(), strict=False))
     history = History(first_year=first_year, name=f"{PurePath(table.name).name} ({reading})", **returns)
     return history.between(chosen.from_year, chosen.to_year)
@@ -110,9 +108,7 @@ def _inflation_column(table: Table, assets: list[int], options: HistoryOptions) 
     if options.real or (options.real is None and marked == {True}):
         return []
     if options.real is None and len(marked) > 1:
-        raise InputError(
-            f"of {table.listing(assets)}, only one is marked as real. Make them alike.", table.name
-        )
+        raise InputError(f"of {table.listing(assets)}, only one is marked as real. Make them alike.", table.name)
     inflation = _column(table, options.inflation, _INFLATION, "inflation")
     if inflation is None:
         raise InputError(
@@ -129,21 +125,17 @@ def _rows_by_year(table: Table) -> tuple[int, list[list[int]]]:
     by_year: dict[int, list[int]] = defaultdict(list)
     seen: dict[str, int] = {}
     for row, period in enumerate(table.texts(table.key)):
-        year = _YEAR.search(period)
-        if year is None:
+        match = _YEAR.search(period)
+        if match is None:
             raise InputError(f"{period!r} holds no four-digit year.", table.place(row, table.key))
         if seen.setdefault(period, row) != row:
-            raise InputError(
-                f"{period} is also in row {table.row_numbers[seen[period]]}.", table.place(row, table.key)
-            )
-        by_year[int(year[1])].append(row)
+            raise InputError(f"{period} is also in row {table.row_numbers[seen[period]]}.", table.place(row, table.key))
+        by_year[int(match[1])].append(row)
 
     years = list(range(min(by_year), max(by_year) + 1))
     periods = int(np.median([len(rows) for rows in by_year.values()]))
     if periods not in (1, 4, 12):
-        raise InputError(
-            f"has about {periods} rows a year. Give yearly, quarterly or monthly returns.", table.name
-        )
+        raise InputError(f"has about {periods} rows a year. Give yearly, quarterly or monthly returns.", table.name)
     for year in {years[0], years[-1]}:
         if len(by_year[year]) < periods:
             warn(f"{table.name}: left out {year}, which is not a whole year.")
@@ -155,9 +147,7 @@ def _rows_by_year(table: Table) -> tuple[int, list[list[int]]]:
     return years[0], [by_year[year] for year in years]
 
 
-def _as_fractions(
-    table: Table, columns: list[int], periods: int, percent: bool | None
-) -> tuple[Floats, bool]:
+def _as_fractions(table: Table, columns: list[int], periods: int, percent: bool | None) -> tuple[Floats, bool]:
     values = np.array([table.numbers(column) for column in columns])
     units: dict[int, bool] = {}
     unmarked = []
@@ -187,9 +177,7 @@ def _as_fractions(
         )
     values /= np.array([[100 if units[column] else 1] for column in columns])
     for index, row in np.argwhere((values < WORST_YEAR) | (values > BEST_YEAR)):
-        cause = (
-            f"a return of {values[index, row]:.0%} is not believable. Is it in the same units as other rows?"
-        )
+        cause = f"a return of {values[index, row]:.0%} is not believable. Is it in the same units as other rows?"
         raise InputError(cause, table.place(row, columns[index]))
     return values, any(units.values())
 

@@ -52,9 +52,7 @@ class Market(Specification):
     def _no_paths(cls, value: Any) -> Any:
         if isinstance(value, str):
             if value.lower() != BUILTIN:
-                raise InputError(
-                    f"takes {BUILTIN!r} or returns; read a file with riskpath.market.read_history."
-                )
+                raise InputError(f"takes {BUILTIN!r} or returns; read a file with riskpath.market.read_history.")
             return builtin_history()
         return value
 

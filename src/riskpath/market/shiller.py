@@ -20,7 +20,7 @@ def yearly_real_returns(table: Table) -> tuple[int, Floats, str]:
     dates = np.rint(table.numbers(table.key) * 100).astype(int)
     order = np.argsort(dates, kind="stable")
     table, months = table.take(order.tolist()), dates[order] // 100 * 12 + dates[order] % 100 - 1
-    for row in np.flatnonzero(np.diff(months) != 1):
+    for row in np.flatnonzero(np.diff(months) != 1).tolist():
         raise InputError("does not follow the month before it.", table.place(row + 1, table.key))
 
     # The latest months wait for their dividends.

@@ -28,9 +28,7 @@ def plan_page(advice: Advice, name: str = "your plan", *, full: bool = True) -> 
         sections += _details(comparison, "optimal", best) + _help_details(advice.with_help)
     else:
         sections.append(_lookup(best, full))
-    return Page(
-        f"What to spend: {name}", [*_actions(best), worth], [*sections, _assumptions(advice.plan, full)]
-    )
+    return Page(f"What to spend: {name}", [*_actions(best), worth], [*sections, _assumptions(advice.plan, full)])
 
 
 def learning_page(learned: Learned, name: str = "your plan", *, full: bool = True) -> Page:
@@ -53,11 +51,7 @@ def learning_page(learned: Learned, name: str = "your plan", *, full: bool = Tru
         sections += _details(learned.comparison, "learned", learned) + _help_details(learned.with_help)
     else:
         sections.append(_lookup(learned, full))
-    scored = (
-        ("None", "score: it can leave nothing")
-        if score is None
-        else (f"{score:.3%}", "as good as the optimum")
-    )
+    scored = ("None", "score: it can leave nothing") if score is None else (f"{score:.3%}", "as good as the optimum")
     sections.append(_assumptions(learned.stated_plan, full))
     return Page(f"A learned plan: {name}", [*_actions(learned), scored], sections)
 
@@ -70,9 +64,7 @@ def check_page(check: Check, name: str = "your plan", *, full: bool = True) -> P
             f"chance of living to a year when {money(check.spend)} cannot be paid",
         )
     ]
-    told = [
-        f"That is from {BATCHES * PATHS_PER_BATCH:,} simulated lives, give or take {2 * check.standard_error:.2%}."
-    ]
+    told = [f"That is from {BATCHES * PATHS_PER_BATCH:,} simulated lives, give or take {2 * check.standard_error:.2%}."]
     if check.stock_share is not None:
         told[0] += f" Savings are kept {check.stock_share:.0%} in stocks."
     if check.years_short is not None and check.spending_when_short is not None:
@@ -99,9 +91,7 @@ def answer_page(policy: PlanPolicy, age: int, wealth: float) -> Page:
     return Page(f"At {age} with savings of {money(wealth)}", _actions(policy, age, wealth), [])
 
 
-def _actions(
-    policy: PlanPolicy, age: int | None = None, wealth: float | None = None
-) -> list[tuple[str, str]]:
+def _actions(policy: PlanPolicy, age: int | None = None, wealth: float | None = None) -> list[tuple[str, str]]:
     actions = [(money(policy.spend(age, wealth)), "to spend this year, income included, before tax")]
     if (share := policy.stock_share(age, wealth)) is not None:
         actions.append((f"{share:.0%}", "of savings to hold in stocks"))
@@ -112,9 +102,7 @@ def _this_year(policy: PlanPolicy, score: Score) -> list[str]:
     problem, outcomes = policy.problem, score.outcomes
     withdrawal = score.spend_now + problem.expense[0] - problem.income[0]
     action = (
-        f"Take {money(withdrawal)} from savings"
-        if withdrawal > -0.5
-        else f"Save {money(-withdrawal)} of your income"
+        f"Take {money(withdrawal)} from savings" if withdrawal > -0.5 else f"Save {money(-withdrawal)} of your income"
     )
     if policy.plan.wealth and withdrawal > 0:
         action += f" ({withdrawal / policy.plan.wealth:.1%})"
@@ -127,9 +115,7 @@ def _this_year(policy: PlanPolicy, score: Score) -> list[str]:
         f"{money(outcomes.spending[0, year])}."
     ]
     if problem.expense[1:].any():
-        told.append(
-            f"The chance of not meeting a later expense in full is {chance(outcomes.unpaid_probability)}."
-        )
+        told.append(f"The chance of not meeting a later expense in full is {chance(outcomes.unpaid_probability)}.")
     return told
 
 
@@ -184,17 +170,13 @@ def _rules(comparison: Comparison, full: bool) -> Section:
     )
     scores = comparison.scores.values()
     if any(score.efficiency is None for score in scores):
-        text += " A rule that can leave nothing to spend" + ", or nothing to heirs," * bool(
-            problem.plan.bequest
-        )
+        text += " A rule that can leave nothing to spend" + ", or nothing to heirs," * bool(problem.plan.bequest)
         text += " has no score; see its chance of nothing to spend."
     if any(score.efficiency is not None and score.efficiency < 0.5 for score in scores):
         text += " A very low score comes from a small chance of having almost nothing in very old age."
     parts: list[str | Table] = [_scores(comparison), text]
     if full:
-        mix = (
-            f" They hold {problem.steady_share:.0%} in stocks, the best fixed mix for someone with no income."
-        )
+        mix = f" They hold {problem.steady_share:.0%} in stocks, the best fixed mix for someone with no income."
         parts += [
             Table([], list(RULES.values()), numeric=False),
             "Each rule sets the withdrawal and adds your income, after setting money aside for expenses and for the "
@@ -255,11 +237,7 @@ def _replay(check: Check, full: bool) -> Section:
         f"The worst start was {replay.start_years[worst]}, when {money(replay.safe_spending[worst])} a year would have "
         "lasted. The runs overlap, so they are far fewer than they look as evidence."
     )
-    failed = [
-        (year, age)
-        for year, age in zip(replay.start_years, replay.run_out_age, strict=True)
-        if age is not None
-    ]
+    failed = [(year, age) for year, age in zip(replay.start_years, replay.run_out_age, strict=True) if age is not None]
     parts = [text]
     if failed:
         shown = failed[:8]

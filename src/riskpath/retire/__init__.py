@@ -1,6 +1,7 @@
 """What to spend and how to invest in retirement: the optimum, two learners and the popular rules."""
 
 from riskpath.retire.advice import Advice, advise
+from riskpath.retire.benchmark_rules import rules
 from riskpath.retire.checking import Check, check
 from riskpath.retire.comparison import Comparison, Score, compare
 from riskpath.retire.evaluation import evaluate
@@ -10,7 +11,6 @@ from riskpath.retire.optimum import Optimum, solve
 from riskpath.retire.plan import Flow, Plan
 from riskpath.retire.plan_file import example, load
 from riskpath.retire.policy import Action, Policy, State
-from riskpath.retire.benchmark_rules import rules
 from riskpath.retire.saved import load_policy, save_policy
 
 __all__ = [

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from riskpath.retire.assumptions import assumptions
+from riskpath.retire.benchmark_rules import RULES
 from riskpath.retire.comparison import Comparison, compare
 from riskpath.retire.plan import Plan
-from riskpath.retire.benchmark_rules import RULES
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

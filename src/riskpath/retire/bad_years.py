@@ -26,9 +26,7 @@ class BadYears(NamedTuple):
         """The tilt follows how much of future spending rests on savings rather than on a cushion of income."""
         xp = namespace(savings)
         strength = self.risk_aversion * savings / (savings + cushion + 1e-30) - 1
-        tilt = xp.clip(
-            xp.round(strength / xp.maximum(self.risk_aversion - 1, 1e-3) * (_TILTS - 1)), 0, _TILTS - 1
-        )
+        tilt = xp.clip(xp.round(strength / xp.maximum(self.risk_aversion - 1, 1e-3) * (_TILTS - 1)), 0, _TILTS - 1)
         index = xp.astype(tilt, xp.int32) * LEVELS + level
         return tuple(row[index] for row in self.outcomes)
 

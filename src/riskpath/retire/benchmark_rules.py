@@ -57,9 +57,7 @@ class _Bridge:
             if flow not in one_offs and (last := flow.during(ages)[-1]) >= min(_PENSION_LASTS_TO, ages[-1]):
                 self.pensions[: last - plan.age + 1] += flow.amount
         self.levels = np.unique(np.clip([0, *self.net_income, *self.pensions], 0, self.pensions.max()))
-        self.reserves = np.maximum(
-            np.minimum(self.levels, self.pensions[:, None]) - self.net_income[:, None], 0
-        )
+        self.reserves = np.maximum(np.minimum(self.levels, self.pensions[:, None]) - self.net_income[:, None], 0)
         for year in reversed(range(problem.years - 1)):
             self.reserves[year] += self.reserves[year + 1] / problem.growth
 
@@ -94,9 +92,7 @@ def rules(plan: Plan, *, rh40_extra: float = 0.0) -> dict[str, Rule]:
     mean, sd = problem.returns.moments(problem.steady_share)
     aversion = plan.risk_aversion
     merton = (np.log1p(plan.time_preference) - (1 - aversion) * (mean - aversion * sd**2 / 2)) / aversion
-    ruin_rates = rates_for_ruin(
-        problem.life, *problem.returns.log_moments(problem.steady_share), KOLMOGOROV_RUIN
-    )
+    ruin_rates = rates_for_ruin(problem.life, *problem.returns.log_moments(problem.steady_share), KOLMOGOROV_RUIN)
     rates = {
         "merton": _payout_rate(merton, horizon),
         "rmd": 1 / horizon,

@@ -133,9 +133,7 @@ def check(
     """
     asked = _Question(spend=spend, stock_share=stock_share, years=years)
     if 0 < asked.spend < min(100, plan.wealth / 1000):
-        warn(
-            f"spend is an amount a year, not a rate: checking {asked.spend:g} against savings of {plan.wealth:,.0f}."
-        )
+        warn(f"spend is an amount a year, not a rate: checking {asked.spend:g} against savings of {plan.wealth:,.0f}.")
     if asked.stock_share is not None and plan.market.has_two_assets:
         plan = plan.replace(market=plan.market.replace(stock_share=asked.stock_share))
     problem = problem_of(plan.without_help())
@@ -178,9 +176,7 @@ def _falls_short(paths: Paths, spend: float | Floats) -> Array:
     return (paths.spending < spend * (1 - _ROUNDING)) | (paths.unpaid > 0)
 
 
-def _replay(
-    problem: Problem, spend: float, history: History, share: float | None, years: int | None
-) -> Replay:
+def _replay(problem: Problem, spend: float, history: History, share: float | None, years: int | None) -> Replay:
     plan = problem.plan
     if years is not None and years > problem.years:
         raise InputError(f"{years} runs past the plan's last age, {problem.life.ages[-1]}.", "years")
@@ -199,9 +195,7 @@ def _replay(
     windows = max(len(mix) - years + 1, 0)
     outcomes = np.arange(years)[:, None] + np.arange(windows)
     paths = _live(problem, spend, outcomes, returns)
-    run_out = [
-        plan.age + int(short.argmax()) if short.any() else None for short in _falls_short(paths, spend).T
-    ]
+    run_out = [plan.age + int(short.argmax()) if short.any() else None for short in _falls_short(paths, spend).T]
     low, high = np.zeros(windows), np.full(windows, plan.wealth + problem.income[0])
     for _ in range(30):
         middle = (low + high) / 2

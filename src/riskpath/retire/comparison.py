@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from riskpath.retire.benchmark_rules import rules
 from riskpath.retire.evaluation import evaluate
 from riskpath.retire.optimum import Optimum, solve
 from riskpath.retire.outcomes import Outcomes, outcomes_of
 from riskpath.retire.plan import Plan
 from riskpath.retire.policy import Policy, State, decide
 from riskpath.retire.problem import problem_of
-from riskpath.retire.benchmark_rules import rules
 from riskpath.retire.simulate import draw_outcomes, generator
 
 if TYPE_CHECKING:
@@ -74,9 +74,7 @@ class Comparison:
 def compare(plan: Plan, policies: Mapping[str, Policy] | None = None, *, seed: int = 0) -> Comparison:
     """Score any policies, by default the optimum and the built-in rules."""
     problem = problem_of(plan)
-    given = (
-        policy for policy in (policies or {}).values() if isinstance(policy, Optimum) and policy.plan == plan
-    )
+    given = (policy for policy in (policies or {}).values() if isinstance(policy, Optimum) and policy.plan == plan)
     optimum = next(given, None) or solve(plan)
     best = optimum.certainty_equivalent
     draws = draw_outcomes(problem, PATHS, generator(seed))
@@ -89,9 +87,7 @@ def compare(plan: Plan, policies: Mapping[str, Policy] | None = None, *, seed: i
         worth = None if outcomes.ruin_probability else evaluate(plan, policy, seed=seed)
         if worth is None:
             return Score(policy, outcomes, spend_now, None, None, None, None)
-        return Score(
-            policy, outcomes, spend_now, *worth, efficiency(worth.value, best), max(best - worth.value, 0)
-        )
+        return Score(policy, outcomes, spend_now, *worth, efficiency(worth.value, best), max(best - worth.value, 0))
 
     chosen = {"optimal": optimum, **rules(plan)} if policies is None else policies
     return Comparison(plan, optimum, {name: score(policy) for name, policy in chosen.items()})

@@ -89,9 +89,7 @@ def _lifetime_utility(weights: Weights, world: _World, batch: _Batch) -> Array:
         at_once = jnp.where(goes_on & (saved > 0), at_once, 1)
         spending = jnp.where(goes_on, chosen, known) + at_once * (cash - known_cash)
 
-        wanted_share = scale_gradient(
-            wanted_share, voice * known / (known + saved / _USUAL_YEARS_SAVED), jnp.inf
-        )
+        wanted_share = scale_gradient(wanted_share, voice * known / (known + saved / _USUAL_YEARS_SAVED), jnp.inf)
         # The gradient passes the share's bounds, and a pull back to them keeps it from running away.
         bounded = stop_gradient(jnp.clip(wanted_share, 0, 1))
         share = bounded + wanted_share - stop_gradient(wanted_share)
@@ -154,5 +152,5 @@ class Direct:
         near = today * np.exp(random.normal(0, 0.1, shape[::2]))
         first = np.where(np.arange(shape[-1]) % 2, near, anywhere[:, -1])
         restarts = anywhere * (random.random(shape) < _RESTART_CHANCE)
-        first, restarts = (np.tile(half.astype(np.float32), 2) for half in (first, restarts))
-        return _Batch(first, mirrored_levels(random, *restarts.shape), restarts)
+        wealth, restart_wealth = (np.tile(half.astype(np.float32), 2) for half in (first, restarts))
+        return _Batch(wealth, mirrored_levels(random, *restart_wealth.shape), restart_wealth)

@@ -73,9 +73,7 @@ def _later_value(grid: Grid, year: int, next_value: Floats, savings: Floats, act
     centre = np.clip(np.rint(position).astype(int), 1, len(grid.shares) - 2)
     below, middle, above = grid.interpolate(table, savings, centre + np.array([[-1], [0], [1]]))
     offset = position - centre
-    return np.asarray(
-        np.maximum(middle + offset * (above - below + offset * (above + below - 2 * middle)) / 2, 0)
-    )
+    return np.asarray(np.maximum(middle + offset * (above - below + offset * (above + below - 2 * middle)) / 2, 0))
 
 
 def _later_ruin(grid: Grid, next_ruin: Floats, savings: Floats, action: Action) -> Floats:
@@ -93,11 +91,7 @@ def _by_simulation(problem: Problem, policy: Policy, seed: int) -> Estimate | No
     strengths = [0.0, strongest / 2, strongest]
     random = generator(seed)
     outcomes = np.hstack(
-        [
-            draw_outcomes(problem, _PATHS_PER_TILT, random, strength)
-            for _ in range(_BATCHES)
-            for strength in strengths
-        ]
+        [draw_outcomes(problem, _PATHS_PER_TILT, random, strength) for _ in range(_BATCHES) for strength in strengths]
     )
     paths = simulate(problem, policy, outcomes)
     estate = problem.estate_spending(paths.wealth[1:]) if problem.plan.bequest else None

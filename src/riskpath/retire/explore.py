@@ -99,9 +99,7 @@ class Explore:
 
     def _walk(self, policy: TablePolicy, random: np.random.Generator) -> _Trials:
         problem, shape = self.problem, (self.problem.years, LIVES)
-        anywhere = np.interp(
-            random.uniform(0, len(self._wealth) - 1, shape), range(len(self._wealth)), self._wealth
-        )
+        anywhere = np.interp(random.uniform(0, len(self._wealth) - 1, shape), range(len(self._wealth)), self._wealth)
         restarts = random.random(shape) < _RESTART_CHANCE
         outcomes = problem.returns.draw(random, *shape, problem.steady_share)
         wealth, actions = np.empty(shape), np.empty((self._tables, *shape))
@@ -120,9 +118,7 @@ class Explore:
         nudged = [np.clip(actions + sign * nudge, self._lowest, self._highest) for sign in (1, -1)]
         return _Trials(wealth, np.stack(nudged, axis=1))
 
-    def _judge(
-        self, policy: TablePolicy, trials: _Trials, returns: BadYears, random: np.random.Generator
-    ) -> Floats:
+    def _judge(self, policy: TablePolicy, trials: _Trials, returns: BadYears, random: np.random.Generator) -> Floats:
         """How much better the nudge up did than the nudge down, on the same pair of mirrored futures."""
         problem, utility = self.problem, self.problem.utility()
         wealth = np.tile(trials.wealth, (2, 1, 2))
@@ -138,16 +134,10 @@ class Explore:
             felt = problem.year_utility(utility, spending, unpaid)
             levels = mirrored_levels(random, year + 1, 2 * LIVES)
             # Income cannot be borrowed against, so it is less of a cushion than its value.
-            stocks, bonds, likelihood, _ = returns.draw(
-                levels, cash[0] - spending[0], problem.later_income[year] / 2
-            )
+            stocks, bonds, likelihood, _ = returns.draw(levels, cash[0] - spending[0], problem.later_income[year] / 2)
             wealth[:, begun] = next_wealth(cash, spending, actions[-1] * (self._tables - 1), stocks, bonds)
             if problem.estate_weight[year]:
-                felt += (
-                    problem.estate_weight[year]
-                    * likelihood
-                    * utility(problem.estate_spending(wealth[:, begun]))
-                )
+                felt += problem.estate_weight[year] * likelihood * utility(problem.estate_spending(wealth[:, begun]))
             advantage[begun] += weight[begun] * (felt[0] - felt[1])
             weight[begun] *= problem.onward[year] * likelihood
         return (advantage[:, :LIVES] + advantage[:, LIVES:]) / 2
@@ -170,7 +160,5 @@ class Explore:
             pull = np.clip(np.nan_to_num(advantage / np.where(tried, up - down, 1) / curvature), -3, 3)
             credit = np.append((1 - along) * tried, along * tried)
             total = np.bincount(cells, credit * np.tile(pull.ravel(), 2), layer.size)
-            layer += _REINFORCEMENT * (total / (1 + np.bincount(cells, credit, layer.size))).reshape(
-                layer.shape
-            )
+            layer += _REINFORCEMENT * (total / (1 + np.bincount(cells, credit, layer.size))).reshape(layer.shape)
         return np.asarray(np.clip(table, self._lowest, self._highest))

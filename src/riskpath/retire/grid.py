@@ -51,18 +51,14 @@ class Grid:
         if problem.estate_weight[year]:
             parts.append((problem.estate_weight[year], problem.estate_spending(self.wealth)))
         utility = problem.utility(max(parts[0][1][len(self.wealth) // 2], _SMALLEST_UNIT))
-        mixed = np.sum(
-            [weight / problem.later_weight[year] * utility(value) for weight, value in parts], axis=0
-        )
+        mixed = np.sum([weight / problem.later_weight[year] * utility(value) for weight, value in parts], axis=0)
         return utility.inverse(self.expect(mixed))
 
     def value(self, year: int, spending: Floats, unpaid: Floats, later: Floats) -> Floats:
         """The certainty equivalent of this year's spending together with what follows it."""
         weight = self.problem.later_weight[year]
         # In units of the smaller of the two, neither utility can overflow.
-        utility = self.problem.utility(
-            np.maximum(np.minimum(spending, later) if weight else spending, _SMALLEST_UNIT)
-        )
+        utility = self.problem.utility(np.maximum(np.minimum(spending, later) if weight else spending, _SMALLEST_UNIT))
         total = self.problem.year_utility(utility, spending, unpaid)
         return utility.inverse((total + weight * utility(later)) / (1 + weight) if weight else total)
 
@@ -76,9 +72,7 @@ class Grid:
         x = position - centre
         cubic = b + x * (c - b) + x * (x - 1) / 6 * ((2 - x) * (a - 2 * b + c) + (1 + x) * (b - 2 * c + d))
         low, high = table[left, column], table[left + 1, column]
-        linear = low + (high - low) * (savings - self.savings[left]) / (
-            self.savings[left + 1] - self.savings[left]
-        )
+        linear = low + (high - low) * (savings - self.savings[left]) / (self.savings[left + 1] - self.savings[left])
         # Held between its neighbours, the cubic cannot ring beside a kink.
         bounded = np.minimum(np.maximum(cubic, np.minimum(low, high)), np.maximum(low, high))
         return np.where(left == centre, bounded, np.maximum(linear, 0))
@@ -97,9 +91,7 @@ def make_grid(problem: Problem, stock_share: float | None = None, refinement: fl
         shares = np.array([stock_share or 0.0])
     kernel, first_shift, growth = _kernel(problem, shares, step)
 
-    amounts = np.array(
-        [plan.wealth, plan.subsistence, plan.bequest * plan.bequest_threshold, *problem.income]
-    )
+    amounts = np.array([plan.wealth, plan.subsistence, plan.bequest * plan.bequest_threshold, *problem.income])
     whole = amounts.sum() + problem.expense.sum()
     least = max(0.003 * amounts[amounts > 0].min(), 1e-8 * whole)
     # Today's wealth is a grid point, so that no jump in the policy can blur today's answer.
@@ -136,7 +128,7 @@ def _kernel(problem: Problem, shares: Floats, step: float) -> tuple[Floats, int,
         cells = (below.astype(int) + len(shifts) * np.arange(len(shares))[:, None]).ravel()
         size, upper = len(shares) * len(shifts), chance * above
         kernel = np.bincount(cells, (chance - upper).ravel(), size) + np.bincount(cells + 1, upper.ravel(), size)
-        return kernel.reshape(len(shares), -1)
+        return kernel.reshape(len(shares), -1).astype(float)
 
     shrink, wanted = np.ones(len(shares)), premium(deviation, chance)
     for _ in range(4):

@@ -11,6 +11,7 @@ from riskpath.files.specification import AnyCase, Specification, Whole, between
 from riskpath.learn.training import Arrays, Figures, Progress, fingerprint, train
 from riskpath.retire.advice import compare_with_help, help_summary
 from riskpath.retire.assumptions import assumptions
+from riskpath.retire.benchmark_rules import rules
 from riskpath.retire.comparison import Comparison, compare, efficiency
 from riskpath.retire.evaluation import evaluate
 from riskpath.retire.explore import Explore, TablePolicy
@@ -19,10 +20,11 @@ from riskpath.retire.optimum import Optimum, solve
 from riskpath.retire.plan import Plan
 from riskpath.retire.policy import Action, PlanPolicy
 from riskpath.retire.problem import problem_of
-from riskpath.retire.benchmark_rules import rules
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
+
+    from riskpath.retire.direct import Direct
 
 DEFAULT_ROUNDS = {"direct": 10, "explore": 20}
 
@@ -124,9 +126,9 @@ def learn(
     problem = problem_of(plan.without_help())
     learner: Direct | Explore
     if settings.method == "direct":
-        from riskpath.retire.direct import Direct
+        from riskpath.retire import direct
 
-        learner = Direct(problem, settings.total_rounds)
+        learner = direct.Direct(problem, settings.total_rounds)
     else:
         learner = Explore(problem, settings.total_rounds)
 
@@ -137,6 +139,4 @@ def learn(
     training = train(learner, measure, settings.seed, settings.run_name(plan), checkpoint, progress)
     curve = [figures["certainty_equivalent"] for figures in training.curve]
     seconds = time.perf_counter() - start
-    return Learned(
-        problem.plan, plan, settings, learner.policy(training.state), curve, seconds, training.resumed_at
-    )
+    return Learned(problem.plan, plan, settings, learner.policy(training.state), curve, seconds, training.resumed_at)

@@ -40,9 +40,7 @@ def outlook_of(problem: Problem) -> Outlook:
     reach = np.cumprod(np.where(ahead > 0, np.roll(problem.onward, 1), 1), axis=1)
     estate = np.where(ahead >= 0, reach * problem.estate_weight * problem.growth ** -(np.abs(ahead) + 1.0), 0)
     annuity = np.cumsum(reach * discount + estate, axis=1)
-    coming = np.cumsum(
-        discount * (problem.income - problem.expense) + estate * problem.plan.bequest_threshold, axis=1
-    )
+    coming = np.cumsum(discount * (problem.income - problem.expense) + estate * problem.plan.bequest_threshold, axis=1)
     # A horizon that has passed stands for this year's.
     annuity, coming = (np.where(ahead < 0, np.diag(table)[:, None], table) for table in (annuity, coming))
 

@@ -54,9 +54,7 @@ class Optimum(PlanPolicy):
         return Action(spending, np.interp(cash - spending, self._savings, schedule.stock_share))
 
     def __repr__(self) -> str:
-        return (
-            f"Optimum(spend_now={self.spend():,.0f}, certainty_equivalent={self.certainty_equivalent:,.0f})"
-        )
+        return f"Optimum(spend_now={self.spend():,.0f}, certainty_equivalent={self.certainty_equivalent:,.0f})"
 
 
 def solve(plan: Plan, *, refinement: float = 1.0) -> Optimum:
@@ -77,9 +75,7 @@ def solve(plan: Plan, *, refinement: float = 1.0) -> Optimum:
             spending = schedule.spend(cash)
             value = grid.value(year, spending, unpaid, grid.interpolate(later[:, None], cash - spending))
         else:
-            schedule = _Schedule(
-                np.arange(2.0), np.arange(2.0), np.full(len(grid.savings), problem.steady_share)
-            )
+            schedule = _Schedule(np.arange(2.0), np.arange(2.0), np.full(len(grid.savings), problem.steady_share))
             value = grid.value(year, cash, unpaid, cash)
         schedules.append(schedule)
     return Optimum(plan, float(value[grid.today]), time.perf_counter() - start, grid.savings, schedules[::-1])
@@ -115,9 +111,7 @@ def _best_spending(grid: Grid, year: int, cash: Floats, later: Floats, share: Fl
     return _Schedule(chosen_at, chosen_at - np.concatenate([[0], savings]), share)
 
 
-def _upper_envelope(
-    grid: Grid, year: int, cash: Floats, later: Floats, spending: Floats
-) -> tuple[Floats, Floats]:
+def _upper_envelope(grid: Grid, year: int, cash: Floats, later: Floats, spending: Floats) -> tuple[Floats, Floats]:
     """At each level of cash, the best of saving nothing and every local optimum."""
     chosen_at = grid.savings + spending
     first = np.searchsorted(cash, chosen_at[:-1])

@@ -20,7 +20,7 @@ class Flow(Specification):
     from_age: Age | None = None
     to_age: Age | None = None
     age: Age | None = None
-    name: str | None = Field(None, max_length=200)
+    name: str | None = Field(default=None, max_length=200)
 
     @model_validator(mode="after")
     def _check_ages(self) -> Self:
@@ -53,16 +53,14 @@ class Plan(Standing):
     bequest_threshold: Amount = 0.0
     mortality: Mortality = Field(default_factory=Mortality)
     market: Market = Field(default_factory=Market)
-    income: tuple[Flow, ...] = Field((), max_length=MAX_FLOWS)
-    expense: tuple[Flow, ...] = Field((), max_length=MAX_FLOWS)
+    income: tuple[Flow, ...] = Field(default=(), max_length=MAX_FLOWS)
+    expense: tuple[Flow, ...] = Field(default=(), max_length=MAX_FLOWS)
 
     @field_validator("risk_aversion")
     @classmethod
     def _check_risk_aversion(cls, value: float) -> float:
         if not 0 < value <= 50:
-            raise InputError(
-                f"must be above 0 and at most 50, not {value:g}. Most people lie between 1 and 8."
-            )
+            raise InputError(f"must be above 0 and at most 50, not {value:g}. Most people lie between 1 and 8.")
         return value
 
     @field_validator("income", "expense", mode="before")
@@ -83,14 +81,10 @@ class Plan(Standing):
         for key in ("income", "expense"):
             for number, flow in enumerate(getattr(self, key), 1):
                 if not flow.during(ages):
-                    cause = (
-                        f"falls outside the plan's ages, {ages[0]} to {ages[-1]}. Correct it or remove it."
-                    )
+                    cause = f"falls outside the plan's ages, {ages[0]} to {ages[-1]}. Correct it or remove it."
                     raise InputError(cause, f"{key}[{number}]")
         if self.wealth + sum(flow.amount for flow in self.income if self.age in flow.during(ages)) < 0.01:
-            raise InputError(
-                "is zero and there is no income this year, so there is nothing to spend.", "wealth"
-            )
+            raise InputError("is zero and there is no income this year, so there is nothing to spend.", "wealth")
         return self
 
     def life_table(self) -> LifeTable:

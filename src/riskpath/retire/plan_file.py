@@ -39,9 +39,7 @@ def read_plan(path: PathLike, changes: Mapping[str, Any]) -> tuple[Plan, list[Pa
     with within(str(path)):
         values = fold_keys(values) | dict(changes)
         if isinstance(values.get("mortality"), Mapping):
-            values["mortality"] = _resolve_mortality(
-                fold_keys(values["mortality"]), values.get("sex"), beside
-            )
+            values["mortality"] = _resolve_mortality(fold_keys(values["mortality"]), values.get("sex"), beside)
         if isinstance(values.get("market"), Mapping):
             values["market"] = _resolve_history(fold_keys(values["market"]), beside)
         plan = Plan(**values)

@@ -8,11 +8,11 @@ from plotly.graph_objects import Figure
 
 from riskpath import charts
 from riskpath.arrays import Floats
+from riskpath.retire.benchmark_rules import title_of
 from riskpath.retire.outcomes import PERCENTILES
 from riskpath.retire.plan import Plan
 from riskpath.retire.policy import Policy, State, decide
 from riskpath.retire.problem import problem_of
-from riskpath.retire.benchmark_rules import title_of
 
 if TYPE_CHECKING:
     from riskpath.retire.checking import Check
@@ -41,18 +41,14 @@ def spending_rates(plan: Plan, policies: Mapping[str, Policy]) -> Figure:
 
 def fan(plan: Plan, by_percentile: Floats, title: str) -> Figure:
     ages = shown_ages(plan)
-    return charts.fan(
-        ages, by_percentile[:, : len(ages)], PERCENTILES, charts.Axis("Age"), charts.money(title)
-    )
+    return charts.fan(ages, by_percentile[:, : len(ages)], PERCENTILES, charts.Axis("Age"), charts.money(title))
 
 
 def learning_curve(efficiencies: Sequence[float | None]) -> Figure:
     # The floor is the accuracy of the score itself.
     shortfall = [None if value is None else max(1 - value, 1e-6) for value in efficiencies]
     axis = charts.Axis("Short of the optimum by", ".2~p", log=True)
-    return charts.lines(
-        range(len(shortfall)), {"Learned": shortfall}, charts.Axis("Round"), axis, ["Learned"]
-    )
+    return charts.lines(range(len(shortfall)), {"Learned": shortfall}, charts.Axis("Round"), axis, ["Learned"])
 
 
 def ruin_by_age(check: "Check") -> Figure:
@@ -61,9 +57,7 @@ def ruin_by_age(check: "Check") -> Figure:
         "Has fallen short while alive": np.cumsum(check.ruin_by_year)[:count],
         "Still alive": life.survival()[:count],
     }
-    return charts.lines(
-        life.ages[:count], lines, charts.Axis("Age"), charts.Axis("Chance", ".0%"), list(lines)[:1]
-    )
+    return charts.lines(life.ages[:count], lines, charts.Axis("Age"), charts.Axis("Chance", ".0%"), list(lines)[:1])
 
 
 def safe_spending_by_start(check: "Check") -> Figure:

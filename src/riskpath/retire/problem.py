@@ -76,15 +76,11 @@ class Problem:
     @property
     def is_concave(self) -> bool:
         """Help and unpaid expenses both cushion being poor, which bends the value of wealth the other way."""
-        return not self.plan.subsistence and bool(
-            np.all(self.expense <= (1 - KEPT_FROM_EXPENSES) * self.income)
-        )
+        return not self.plan.subsistence and bool(np.all(self.expense <= (1 - KEPT_FROM_EXPENSES) * self.income))
 
     def year_of(self, age: int) -> int:
         if age not in self.life.ages:
-            raise InputError(
-                f"{age} is not one of the plan's ages, {self.plan.age} to {self.life.ages[-1]}.", "age"
-            )
+            raise InputError(f"{age} is not one of the plan's ages, {self.plan.age} to {self.life.ages[-1]}.", "age")
         return int(age) - self.plan.age
 
     def means(self, year: Array, wealth: Floats) -> Means:
@@ -124,9 +120,7 @@ def _check_expenses(problem: Problem) -> None:
     if not problem.expense.any():
         return
     growth = 1 + max(problem.returns.moments(share)[0] for share in (0, 1))
-    left = problem.plan.wealth + np.cumsum(
-        (problem.income - problem.expense) / growth ** np.arange(problem.years)
-    )
+    left = problem.plan.wealth + np.cumsum((problem.income - problem.expense) / growth ** np.arange(problem.years))
     short = np.flatnonzero((left <= 0) & (problem.life.survival() > 0.5))
     if short.size:
         raise InputError(
