@@ -91,6 +91,6 @@ def test_faults_name_their_place(write, content, message):
 
 def test_limits(write):
     with pytest.raises(InputError, match="over the limit of 20 MB"):
-        read(write("big.csv", b"0" * (sheets.MAX_BYTES + 1)))
+        read(write("big.csv", b"0" * (sheets.SMALL.bytes + 1)))
     with pytest.raises(InputError, match="over the limit of 2,000,000 cells"):
         read(write("wide.csv", "age,q\n" + ("1," * 20 + "1\n") * 100_000))

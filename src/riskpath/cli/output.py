@@ -14,7 +14,7 @@ from riskpath.files.disk import check_writable
 from riskpath.files.export import to_json
 
 if TYPE_CHECKING:
-    from riskpath.learn.training import Progress
+    from riskpath.parallel import Progress
     from riskpath.report import Page
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]

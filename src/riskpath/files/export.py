@@ -4,16 +4,19 @@ import csv
 import io
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from riskpath.errors import InputError
 from riskpath.files.disk import PathLike, write_bytes
 
-Columns: TypeAlias = Mapping[str, Sequence[Any]]
+Columns: TypeAlias = Mapping[str, Any]
+"""Lists or arrays of equal length, by name."""
 
 TABLE_EXTENSIONS = (".csv", ".xlsx", ".parquet")
+_WORKBOOK_ROWS = 2**20
+_FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 def is_table_path(path: PathLike) -> bool:
@@ -25,11 +28,19 @@ def check_table_path(path: PathLike) -> None:
         raise InputError(f"a table's name must end in one of {', '.join(TABLE_EXTENSIONS)}.", str(path))
 
 
-def write_table(columns: Columns, path: PathLike) -> None:
-    """Write CSV, a workbook or Parquet, by extension. Text never becomes a formula."""
+def write_table(columns: Columns, path: PathLike, notes: Mapping[str, Columns] | None = None) -> None:
+    """Write CSV, a workbook or Parquet, by extension. Text never becomes a formula.
+
+    `notes` are further sheets, which only a workbook has room for.
+    """
     check_table_path(path)
-    writer = {".csv": _csv, ".xlsx": _workbook, ".parquet": _parquet}[Path(path).suffix.lower()]
-    write_bytes(path, writer({name: _plain(list(values)) for name, values in columns.items()}))
+    extension = Path(path).suffix.lower()
+    if extension == ".xlsx":
+        if len(next(iter(columns.values()))) >= _WORKBOOK_ROWS:
+            raise InputError("has more rows than a workbook holds. Write .csv or .parquet.", str(path))
+        write_bytes(path, _workbook({"Table": columns, **(notes or {})}))
+    else:
+        write_bytes(path, _csv(columns) if extension == ".csv" else _parquet(columns))
 
 
 def to_json(value: Any) -> str:
@@ -39,6 +50,8 @@ def to_json(value: Any) -> str:
 def _plain(value: Any) -> Any:
     """Python's own types for NumPy's, and None for a number that is not finite."""
     if hasattr(value, "tolist"):
+        if value.dtype.kind in "iubU" or (value.dtype.kind == "f" and math.isfinite(value.sum())):
+            return value.tolist()
         value = value.tolist()
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
@@ -47,32 +60,34 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _rows(columns: Columns) -> list[Sequence[Any]]:
-    return [list(columns), *zip(*columns.values(), strict=True)]
+def _rows(columns: Columns) -> Iterator[Sequence[Any]]:
+    yield list(columns)
+    yield from zip(*map(_plain, columns.values()), strict=True)
 
 
 def _csv(columns: Columns) -> bytes:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
-        [f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in row]
+        [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]
         for row in _rows(columns)
     )
     return text.getvalue().encode()
 
 
-def _workbook(columns: Columns) -> bytes:
+def _workbook(sheets: Mapping[str, Columns]) -> bytes:
     import xlsxwriter
 
     data = io.BytesIO()
-    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False}
-    with xlsxwriter.Workbook(data, options) as workbook:
-        sheet = workbook.add_worksheet()
-        for number, row in enumerate(_rows(columns)):
-            for column, cell in enumerate(row):
-                # The general `write` takes {=...} for an array formula, whatever the options say.
-                (sheet.write_string if isinstance(cell, str) else sheet.write)(number, column, cell)
-        sheet.freeze_panes(1, 0)
-        sheet.autofit()
+    with xlsxwriter.Workbook(data, {"in_memory": True}) as workbook:
+        for name, columns in sheets.items():
+            sheet = workbook.add_worksheet(name)
+            for number, row in enumerate(_rows(columns)):
+                for column, cell in enumerate(row):
+                    # The general `write` would take some text for a formula or a link.
+                    (sheet.write_string if isinstance(cell, str) else sheet.write)(number, column, cell)
+            sheet.set_row(0, None, workbook.add_format({"bold": True}))
+            sheet.freeze_panes(1, 0)
+            sheet.autofit()
     return data.getvalue()
 
 
@@ -81,5 +96,5 @@ def _parquet(columns: Columns) -> bytes:
     import pyarrow.parquet as pq
 
     data = io.BytesIO()
-    pq.write_table(pa.table(columns), data)
+    pq.write_table(pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()}), data)
     return data.getvalue()

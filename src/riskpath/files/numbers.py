@@ -12,6 +12,7 @@ from riskpath.arrays import Floats
 from riskpath.errors import InputError
 
 Cell: TypeAlias = str | float
+Column: TypeAlias = Sequence[Cell] | Floats
 
 _DECORATION = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-"} | dict.fromkeys("$€£¥'\N{RIGHT SINGLE QUOTATION MARK}")
@@ -22,6 +23,8 @@ _WRITTEN_WITH = {
     ".": re.compile(r"([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d*)(\.\d*)?([eE].*)?"),
     ",": re.compile(r"([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d*)?([eE].*)?"),
 }
+_PLAIN = re.compile(r"[0-9.eE+\n-]*")
+_PROVES_POINT = re.compile(r"\.(?!\d{3}$)|^[+-]?(0|\d{4,})?\.", re.MULTILINE)
 _OTHER = {".": ",", ",": "."}
 
 
@@ -55,15 +58,22 @@ def proven_mark(cell: Cell) -> str | None:
     return marks[0] if len(marks) == 1 else None
 
 
-def parse_numbers(cells: Sequence[Cell], place: Callable[[int], str], usual_mark: Callable[[], str | None]) -> Floats:
+def parse_numbers(
+    cells: Column, place: Callable[[int], str], usual_mark: Callable[[], str | None], blanks: bool = False
+) -> Floats:
     """A column's numbers. `usual_mark` settles a column in which every cell, like 1,234, reads both ways."""
+    quick = _read_at_once(cells, usual_mark)
+    if quick is not None and (blanks or not np.isnan(quick).any()) and not np.isinf(quick).any():
+        return quick
     mark = next(filter(None, map(proven_mark, cells)), None)
-    values = np.empty(len(cells))
+    values = np.full(len(cells), np.nan)
     for index, cell in enumerate(cells):
+        if cell != cell or (isinstance(cell, str) and not cell.strip()):
+            if blanks:
+                continue
+            raise InputError("is empty, and needs a number.", place(index))
         if not isinstance(cell, str):
             values[index] = cell
-        elif cell == "":
-            raise InputError("is empty, and needs a number.", place(index))
         else:
             parts = _split(cell)
             if parts is None or not (marks := _marks(parts[1])):
@@ -84,6 +94,19 @@ def parse_numbers(cells: Sequence[Cell], place: Callable[[int], str], usual_mark
         if not math.isfinite(values[index]):
             raise InputError(f"{cell} is not a finite number.", place(index))
     return values
+
+
+def _read_at_once(cells: Column, usual_mark: Callable[[], str | None]) -> Floats | None:
+    """Nearly every long column is plain numbers and blanks, which need no look at each cell."""
+    if isinstance(cells, np.ndarray):
+        return cells.copy()
+    text = "\n".join(map(str, cells))
+    if not _PLAIN.fullmatch(text) or ("." in text and not _PROVES_POINT.search(text) and usual_mark() != "."):
+        return None
+    try:
+        return np.array([cell or "nan" for cell in text.split("\n")], dtype=float).reshape(len(cells))
+    except ValueError:
+        return None
 
 
 def parse_typed(text: str) -> float:

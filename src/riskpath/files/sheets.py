@@ -2,65 +2,94 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from riskpath.errors import InputError
 from riskpath.files.disk import MEGABYTE, PathLike, decode, read_bytes
-from riskpath.files.numbers import Cell
+from riskpath.files.numbers import Cell, Column
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_BYTES = 20 * MEGABYTE
-MAX_CELLS = 2_000_000
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+class Limits(NamedTuple):
+    bytes: int
+    cells: int
+
+    def check(self, cells: int, name: str) -> None:
+        if cells > self.cells:
+            raise InputError(f"is over the limit of {self.cells:,} cells.", name)
+
+
+SMALL = Limits(20 * MEGABYTE, 2_000_000)
+LARGE = Limits(1000 * MEGABYTE, 50_000_000)
 
 
 @dataclass(frozen=True)
 class Sheet:
+    """Rows, among which a header is still to be found."""
+
     name: str
     rows: list[list[Cell]]
     delimiter: str | None = None
 
 
-def read_sheets(path: PathLike) -> Iterator[Sheet]:
+@dataclass(frozen=True)
+class Frame:
+    """Columns that came with their names and types."""
+
+    name: str
+    columns: list[str]
+    cells: list[Column]
+
+
+def read_sheets(path: PathLike, limits: Limits) -> Iterator[Sheet | Frame]:
     """The kind of file is told by its content, as downloads often carry the wrong extension."""
-    data = read_bytes(path, MAX_BYTES)
+    data = read_bytes(path, limits.bytes)
     name = str(Path(path))
     if data.startswith(_WORKBOOK_SIGNATURES):
-        yield from _workbook_sheets(data, name)
+        yield from _workbook_sheets(data, name, limits)
     elif data.startswith(b"PAR1"):
-        yield _parquet_sheet(data, name)
+        yield _parquet_frame(data, name, limits)
     else:
-        yield _text_sheet(decode(data, name), name)
+        yield _text_sheet(decode(data, name), name, limits)
 
 
-def frame_sheet(frame: "pd.DataFrame", name: str = "the table") -> Sheet:
-    _check_size(frame.size, name)
+def frame_sheet(frame: "pd.DataFrame", limits: Limits, name: str = "the table") -> Frame:
+    limits.check(frame.size, name)
     if any(frame.index.names):
         frame = frame.reset_index()
-    values = frame.astype(object).where(frame.notna(), "").to_numpy()
-    return Sheet(name, _cells([[str(column) for column in frame.columns], *values], name))
+    cells: list[Column] = [
+        # Whole numbers stay as they are where a float would round them, as it would a long id.
+        column.to_numpy(float, na_value=float("nan"))
+        if column.dtype.kind == "f" or (column.dtype.kind in "iu" and column.abs().max() < 2**53)
+        else [_cell(value) for value in column.astype(object).where(column.notna(), "")]
+        for _, column in frame.items()
+    ]
+    return Frame(name, [str(column).strip() for column in frame.columns], cells)
 
 
-def _text_sheet(text: str, name: str) -> Sheet:
+def _text_sheet(text: str, name: str, limits: Limits) -> Sheet:
     import clevercsv
 
-    lines = io.StringIO(text).readlines()
-    sample = "".join(line[:2000] for line in lines[:100])
+    sample = "\n".join(line[:2000] for line in text[:MEGABYTE].split("\n", 100)[:100])
     dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     delimiter = (dialect.delimiter if dialect else None) or ","
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    limits.check(text.count(delimiter) + text.count("\n"), name)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
-        return Sheet(name, _cells(reader, name), delimiter)
+        rows: list[Any] = list(reader)
     except csv.Error as error:
         raise InputError(f"is not a table ({error}).", f"{name}, row {reader.line_num}") from None
+    return Sheet(name, rows, delimiter)
 
 
-def _workbook_sheets(data: bytes, name: str) -> Iterator[Sheet]:
+def _workbook_sheets(data: bytes, name: str, limits: Limits) -> Iterator[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
     try:
@@ -69,33 +98,25 @@ def _workbook_sheets(data: bytes, name: str) -> Iterator[Sheet]:
             if about.typ == SheetTypeEnum.WorkSheet:
                 place = f"{name}, sheet {about.name}"
                 sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
-                _check_size(sheet.total_height * sheet.total_width, place)
-                yield Sheet(place, _cells(sheet.to_python(skip_empty_area=False), place))
+                limits.check(sheet.total_height * sheet.total_width, place)
+                # An error such as #N/A must not pass for a blank, which can mean "no such rider".
+                rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+                yield Sheet(place, [[_cell(getattr(value, "value", value)) for value in row] for row in rows])
     except CalamineError as error:
         raise InputError(f"is not a workbook that can be read ({error}).", name) from None
 
 
-def _parquet_sheet(data: bytes, name: str) -> Sheet:
+def _parquet_frame(data: bytes, name: str, limits: Limits) -> Frame:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
         file = pq.ParquetFile(io.BytesIO(data))
-        _check_size(file.metadata.num_rows * file.metadata.num_columns, name)
-        return frame_sheet(file.read().to_pandas(), name)
+        limits.check(file.metadata.num_rows * file.metadata.num_columns, name)
+        return frame_sheet(file.read().to_pandas(), limits, name)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"is not a Parquet file that can be read ({error}).", name) from None
 
 
-def _cells(rows: Iterable[Iterable[Any]], name: str) -> list[list[Cell]]:
-    cells, count = [], 0
-    for row in rows:
-        cells.append([float(value) if type(value) in (int, float) else str(value).strip() for value in row])
-        count += len(cells[-1]) or 1
-        _check_size(count, name)
-    return cells
-
-
-def _check_size(cells: int, name: str) -> None:
-    if cells > MAX_CELLS:
-        raise InputError(f"is over the limit of {MAX_CELLS:,} cells.", name)
+def _cell(value: Any) -> Cell:
+    return float(value) if type(value) is float or (type(value) is int and abs(value) < 2**53) else str(value)

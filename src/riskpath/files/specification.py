@@ -1,9 +1,11 @@
 """Frozen specifications, read from TOML, whose errors name the key."""
 
+import os
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
@@ -63,6 +65,17 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         if re.search(r"=\s*[^\s\"'\[{]", line):
             hint += ' (write numbers as 1_000_000 and 0.04, and put text in "quotes")'
         raise InputError(f"is not valid TOML. {error}.{hint}", str(path)) from None
+
+
+class Neighbours:
+    """Finds the files that a specification names, which are relative to it, and lists all that were used."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.files = [Path(path)]
+
+    def __call__(self, name: str) -> Path:
+        self.files.append(self.files[0].parent / os.path.expanduser(name))
+        return self.files[-1]
 
 
 @contextmanager

@@ -4,14 +4,20 @@ import os
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import zip_longest
 from typing import TYPE_CHECKING, TypeAlias
 
-from riskpath.arrays import Floats
+import numpy as np
+
+from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError, warn
+from riskpath.files.dates import parse_dates
 from riskpath.files.disk import PathLike
-from riskpath.files.numbers import Cell, is_number, parse_numbers, proven_mark
-from riskpath.files.sheets import Sheet, frame_sheet, read_sheets
+from riskpath.files.numbers import Cell, Column, is_number, parse_numbers, proven_mark
+from riskpath.files.sheets import SMALL, Frame, Limits, Sheet, frame_sheet, read_sheets
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,7 +25,8 @@ if TYPE_CHECKING:
 TableSource: TypeAlias = "PathLike | pd.DataFrame"
 
 _HEADER_WITHIN = 100
-_SUMMARY = re.compile(r"\b(totals?|sum|average|mean)\b")
+_MARK_WITHIN, _ROWS_LISTED = 1000, 10
+_SUMMARY = re.compile(r"\s*(grand |sub-?|arithmetic |geometric )?(totals?|sum|average|mean)(\s|:|$)", re.IGNORECASE)
 
 
 def words(cell: Cell) -> str:
@@ -28,16 +35,19 @@ def words(cell: Cell) -> str:
     return " ".join(re.findall(r"[^\W_]+|%", text.casefold()))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
-    """Data rows under their column names. Columns are addressed by position."""
+    """Data under its column names. Columns are addressed by position."""
 
     name: str
     columns: list[str]
     key: int
-    rows: list[list[Cell]]
-    row_numbers: list[int]
+    cells: list[Column]
+    row_numbers: Sequence[int]
     delimiter: str | None
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
 
     def find(self, pattern: str) -> list[int]:
         """The columns, other than the key, whose names in plain words contain the pattern."""
@@ -59,37 +69,59 @@ class Table:
     def place(self, row: int, column: int) -> str:
         return f"{self.name}, row {self.row_numbers[row]}, column {self.columns[column]}"
 
-    def texts(self, column: int) -> list[str]:
-        return [_text(row[column]) for row in self.rows]
+    def refuse(self, faulty: Array, column: int | None, cause: str) -> None:
+        """Stop if any row is faulty, listing the rows."""
+        if np.any(faulty):
+            where = "" if column is None else f", column {self.columns[column]}"
+            raise InputError(cause, f"{self.name}, {list_rows(np.array(self.row_numbers)[faulty])}{where}")
 
-    def numbers(self, column: int) -> Floats:
-        cells = [row[column] for row in self.rows]
-        return parse_numbers(cells, lambda row: self.place(row, column), self._usual_mark)
+    def texts(self, column: int) -> list[str]:
+        return [_text(cell) for cell in self.cells[column]]
+
+    def numbers(self, column: int, *, blanks: bool = False) -> Floats:
+        """With `blanks`, an empty cell is NaN and not an error."""
+        return parse_numbers(self.cells[column], lambda row: self.place(row, column), lambda: self._usual_mark, blanks)
+
+    def dates(self, column: int, day_first: bool | None = None) -> Array:
+        """NumPy days, with NaT for an empty cell."""
+        return parse_dates(self.texts(column), lambda row: self.place(row, column), day_first)
 
     def take(self, rows: list[int]) -> "Table":
-        return replace(self, rows=[self.rows[row] for row in rows], row_numbers=[self.row_numbers[row] for row in rows])
+        cells: list[Column] = [[column[row] for row in rows] for column in self.cells]
+        return replace(self, cells=cells, row_numbers=[self.row_numbers[row] for row in rows])
 
+    @cached_property
     def _usual_mark(self) -> str | None:
-        marks = {proven_mark(cell) for row in self.rows for cell in row} - {None}
+        marks = {proven_mark(cell) for column in self.cells for cell in column[:_MARK_WITHIN]} - {None}
         if len(marks) == 1:
             return marks.pop()
         return "." if not marks and self.delimiter == "," else None
 
 
-def read_table(source: TableSource, key: str, key_name: str) -> Table:
+def list_rows(numbers: Array) -> str:
+    shown = ", ".join(map(str, numbers[:_ROWS_LISTED]))
+    more = f" and {len(numbers) - _ROWS_LISTED:,} more" * (len(numbers) > _ROWS_LISTED)
+    return f"row{'s' * (len(numbers) > 1)} {shown}{more}"
+
+
+def read_table(source: TableSource, key: str, key_name: str, limits: Limits = SMALL) -> Table:
     """Read CSV, a workbook, Parquet or a pandas table.
 
     The header is the row with a name that matches the pattern `key`, over cells that hold digits. Titles
     above it, units under it, empty rows and notes at the foot are passed over.
     """
-    sheets = read_sheets(source) if isinstance(source, str | os.PathLike) else [frame_sheet(source)]
-    tables = [table for sheet in sheets if (table := _find_table(sheet, re.compile(key)))]
+    sheets = read_sheets(source, limits) if isinstance(source, str | os.PathLike) else [frame_sheet(source, limits)]
+    pattern = re.compile(key)
+    found = (
+        _typed_table(sheet, pattern) if isinstance(sheet, Frame) else _find_table(sheet, pattern) for sheet in sheets
+    )
+    tables = [table for table in found if table is not None]
     if not tables:
         name = str(source) if isinstance(source, str | os.PathLike) else "the table"
         raise InputError(f"found no column named {key_name} with rows of data under it.", name)
     if len(tables) > 1:
         # A cover sheet can look like a table of a row or two.
-        tables = [table for table in tables if len(table.rows) > 3] or tables
+        tables = [table for table in tables if len(table) > 3] or tables
     if len(tables) > 1:
         raise InputError(
             f"holds such a table, and so does {tables[1].name}. Save the one to use as a file of its own.",
@@ -98,8 +130,29 @@ def read_table(source: TableSource, key: str, key_name: str) -> Table:
     return tables[0]
 
 
+def read_grid(path: PathLike, limits: Limits) -> Floats:
+    """A file of numbers with no header, by row and column."""
+    sheet = next(read_sheets(path, limits))
+    filled = [] if isinstance(sheet, Frame) else [pair for pair in enumerate(sheet.rows, 1) if _is_filled(pair[1])]
+    if isinstance(sheet, Frame) or not filled:
+        raise InputError("must be text or a workbook with rows of numbers.", str(path))
+    numbers, rows = zip(*filled, strict=True)
+    cells: list[Column] = [column for column in zip_longest(*rows, fillvalue="")]
+    while not _is_filled(list(cells[-1])):
+        cells.pop()
+    table = Table(sheet.name, [str(column + 1) for column in range(len(cells))], 0, cells, numbers, sheet.delimiter)
+    return np.transpose([table.numbers(column) for column in range(len(cells))])
+
+
+def _typed_table(frame: Frame, key: re.Pattern[str]) -> Table | None:
+    matches = [column for column, name in enumerate(frame.columns) if key.fullmatch(words(name))]
+    if not matches or not len(frame.cells[0]):
+        return None
+    return Table(frame.name, frame.columns, matches[0], frame.cells, range(2, len(frame.cells[0]) + 2), None)
+
+
 def _find_table(sheet: Sheet, key: re.Pattern[str]) -> Table | None:
-    filled = [(number, row) for number, row in enumerate(sheet.rows, 1) if any(cell != "" for cell in row)]
+    filled = [(number, row) for number, row in enumerate(sheet.rows, 1) if _is_filled(row)]
     header = start = key_column = None
     for index, (_, row) in enumerate(filled[:_HEADER_WITHIN]):
         if header is not None and key_column is not None:
@@ -108,7 +161,7 @@ def _find_table(sheet: Sheet, key: re.Pattern[str]) -> Table | None:
             if _has_digit(row, key_column):
                 return _cut_table(sheet, filled, header, index if start is None else start, key_column)
         matches = [column for column, cell in enumerate(row) if key.fullmatch(words(cell))]
-        if matches and sum(cell != "" for cell in row) > 1:
+        if matches and sum(_text(cell) != "" for cell in row) > 1:
             header, start, key_column = index, None, matches[0]
     return None
 
@@ -119,24 +172,24 @@ def _cut_table(sheet: Sheet, filled: list[tuple[int, list[Cell]]], header: int, 
     body = [(number, row) for number, row in filled[start:] if row != filled[header][1]]
     while body and _is_footnote(body[-1][1], key):
         body.pop()
-    rows, row_numbers = [], []
+    rows, row_numbers, width = [], [], len(columns)
     for number, row in body:
-        if not (key < len(row) and is_number(row[key])) and _SUMMARY.search(
-            words(label := next(filter(None, row), ""))
-        ):
+        if len(row) != width:
+            if _is_filled(row[width:]) and sheet.delimiter:
+                raise InputError(
+                    f"has more cells than the header's {width}. "
+                    f"Is {sheet.delimiter!r} both the separator and part of a number?",
+                    f"{sheet.name}, row {number}",
+                )
+            row = row[:width] + [""] * (width - len(row))
+        if isinstance(label := row[0] or next(filter(None, row), ""), str) and _SUMMARY.match(label):
             warn(f"{sheet.name}, row {number}: left out {label!r}, which sums up other rows.")
             continue
-        if any(cell != "" for cell in row[len(columns) :]) and sheet.delimiter:
-            raise InputError(
-                f"has more cells than the header's {len(columns)}. "
-                f"Is {sheet.delimiter!r} both the separator and part of a number?",
-                f"{sheet.name}, row {number}",
-            )
-        rows.append(row[: len(columns)] + [""] * (len(columns) - len(row)))
+        rows.append(row)
         row_numbers.append(number)
     if not rows:
         raise InputError("has a header but no rows of data.", sheet.name)
-    return Table(sheet.name, columns, key, rows, row_numbers, sheet.delimiter)
+    return Table(sheet.name, columns, key, list(zip(*rows, strict=True)), row_numbers, sheet.delimiter)
 
 
 def _column_names(above: list[Cell], header_rows: list[list[Cell]], key: int) -> list[str]:
@@ -168,5 +221,11 @@ def _has_digit(row: list[Cell], column: int) -> bool:
     return column < len(row) and bool(re.search(r"\d", _text(row[column])))
 
 
+def _is_filled(row: list[Cell]) -> bool:
+    return any(not isinstance(cell, str) or cell.strip() for cell in row)
+
+
 def _text(cell: Cell) -> str:
-    return cell if isinstance(cell, str) else f"{cell:.15g}"
+    if isinstance(cell, str):
+        return cell.strip()
+    return "" if cell != cell else str(int(cell)) if cell % 1 == 0 else f"{cell:.15g}"

@@ -1,7 +1,7 @@
 """The one training loop: short rounds, with figures, progress and a checkpoint between them."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeAlias
@@ -13,11 +13,9 @@ from riskpath.arrays import Array
 from riskpath.errors import InputError
 from riskpath.files.disk import PathLike, check_writable
 from riskpath.files.models import SavedModel, load_model, save_model
+from riskpath.parallel import Figures, Progress
 
 Arrays: TypeAlias = dict[str, Array]
-Figures: TypeAlias = Mapping[str, float | None]
-Progress: TypeAlias = Callable[[int, int, Figures], None]
-"""Called with the rounds done, the rounds in all, and the latest figures. Raising from it cancels."""
 
 _CHECKPOINT = "training checkpoint"
 

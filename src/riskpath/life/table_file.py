@@ -1,14 +1,17 @@
 """The user's own mortality table."""
 
 import re
+from collections.abc import Callable
 from itertools import pairwise
-from pathlib import PurePath
+from pathlib import Path, PurePath
+from typing import Any
 
 import numpy as np
 
 from riskpath.errors import InputError
+from riskpath.files.specification import Specification, within
 from riskpath.files.table import Table, TableSource, read_table, words
-from riskpath.life.mortality import SEX_SPELLINGS, Mortality, spell_sex
+from riskpath.life.mortality import SEX_SPELLINGS, Mortality, Sex, spell_sex
 from riskpath.life.table import LAST_AGE
 
 _AGE = r"(exact |attained )?ages?( x| years?| in years)?|x"
@@ -49,6 +52,26 @@ def read_mortality(source: TableSource, *, sex: str | None = None, column: str |
 
     name = f"{PurePath(table.name).name}, column {table.columns[rates]}" + (f", {sex} rows" * rows_chosen)
     return Mortality(q=q[order].tolist(), first_age=ages.min(), name=name)
+
+
+class _TableFile(Specification):
+    file: str
+    column: str | None = None
+    sex: Sex | None = None
+
+
+def resolve_mortality(mortality: dict[str, Any], sex: Any, beside: Callable[[str], Path]) -> dict[str, Any]:
+    """A specification's `[mortality]` keys, with any `file` replaced by its rates."""
+    if "file" not in mortality:
+        return mortality
+    with within("mortality"):
+        for key in {"mode", "dispersion", "makeham", "table", "q", "first_age"} & set(mortality):
+            raise InputError(f"give only one of file and {key}.")
+        mortality = dict(mortality)
+        file, column = mortality.pop("file"), mortality.pop("column", None)
+        source = _TableFile(file=file, column=column, sex=mortality.get("sex", sex))
+        table = read_mortality(beside(source.file), sex=source.sex, column=source.column)
+    return table.model_dump(exclude_unset=True) | mortality
 
 
 def _rows_for(table: Table, sex: str | None) -> tuple[Table, bool]:

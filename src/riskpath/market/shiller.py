@@ -24,7 +24,7 @@ def yearly_real_returns(table: Table) -> tuple[int, Floats, str]:
         raise InputError("does not follow the month before it.", table.place(row + 1, table.key))
 
     # The latest months wait for their dividends.
-    complete = [all(row[column] != "" for column in columns) for row in table.rows]
+    complete = [all(row) for row in zip(*map(table.texts, columns), strict=True)]
     januaries = np.flatnonzero((months % 12 == 0) & np.array(complete))
     if len(januaries) < 2:
         raise InputError("has no whole year from one January to the next.", table.name)

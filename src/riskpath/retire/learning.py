@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from riskpath.arrays import Floats
 from riskpath.files.disk import PathLike
 from riskpath.files.specification import AnyCase, Specification, Whole, between
-from riskpath.learn.training import Arrays, Figures, Progress, fingerprint, train
+from riskpath.learn.training import Arrays, fingerprint, train
+from riskpath.parallel import Figures, Progress
 from riskpath.retire.advice import compare_with_help, help_summary
 from riskpath.retire.assumptions import assumptions
 from riskpath.retire.benchmark_rules import rules

@@ -1,14 +1,13 @@
 """Plans from TOML. This is the only place where a plan's paths become data."""
 
-import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from riskpath.errors import InputError
 from riskpath.files.disk import PathLike
-from riskpath.files.specification import Specification, fold_keys, read_toml, within
-from riskpath.life import Sex, read_mortality
+from riskpath.files.specification import Neighbours, fold_keys, read_toml, within
+from riskpath.life.table_file import resolve_mortality
 from riskpath.market import read_history
 from riskpath.market.model import BUILTIN
 from riskpath.retire.plan import Plan
@@ -30,40 +29,17 @@ def load(path: PathLike, /, **changes: Any) -> Plan:
 
 def read_plan(path: PathLike, changes: Mapping[str, Any]) -> tuple[Plan, list[Path]]:
     """The plan, and every file that went into it."""
-    values, files = read_toml(path), [Path(path)]
-
-    def beside(name: str) -> Path:
-        files.append(Path(path).parent / os.path.expanduser(name))
-        return files[-1]
-
+    values, beside = read_toml(path), Neighbours(path)
     with within(str(path)):
         values = fold_keys(values) | dict(changes)
         if isinstance(values.get("mortality"), Mapping):
-            values["mortality"] = _resolve_mortality(fold_keys(values["mortality"]), values.get("sex"), beside)
+            values["mortality"] = resolve_mortality(fold_keys(values["mortality"]), values.get("sex"), beside)
         if isinstance(values.get("market"), Mapping):
             values["market"] = _resolve_history(fold_keys(values["market"]), beside)
         plan = Plan(**values)
         # Some faults show only once the plan is laid out, and they should name the file too.
         problem_of(plan.without_help())
-    return plan, files
-
-
-class _TableFile(Specification):
-    file: str
-    column: str | None = None
-    sex: Sex | None = None
-
-
-def _resolve_mortality(mortality: dict[str, Any], sex: Any, beside: Callable[[str], Path]) -> dict[str, Any]:
-    if "file" not in mortality:
-        return mortality
-    with within("mortality"):
-        for key in {"mode", "dispersion", "makeham", "table", "q", "first_age"} & set(mortality):
-            raise InputError(f"give only one of file and {key}.")
-        file, column = mortality.pop("file"), mortality.pop("column", None)
-        source = _TableFile(file=file, column=column, sex=mortality.get("sex", sex))
-        table = read_mortality(beside(source.file), sex=source.sex, column=source.column)
-    return table.model_dump(exclude_unset=True) | mortality
+    return plan, beside.files
 
 
 def _resolve_history(market: dict[str, Any], beside: Callable[[str], Path]) -> dict[str, Any]:

@@ -1,5 +1,5 @@
 """Estimates from samples."""
 
-from riskpath.stats.estimates import Estimate, mean_of, weighted_quantile
+from riskpath.stats.estimates import Estimate, batch_mean, mean_of, tail_mean, weighted_quantile
 
-__all__ = ["Estimate", "mean_of", "weighted_quantile"]
+__all__ = ["Estimate", "batch_mean", "mean_of", "tail_mean", "weighted_quantile"]

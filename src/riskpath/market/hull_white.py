@@ -1,0 +1,155 @@
+"""Hull-White rates with Black-Scholes equity, simulated exactly at any step.
+
+The short rate is r = x + phi(t), with dx = -a x dt + sigma dW and phi fitted to the curve. With
+B(u) = (1 - exp(-a u)) / a, a step of length h needs only dW and J = integral of B(h - s) dW(s):
+
+    integral of x = x B(h) + sigma J,        next x = x exp(-a h) + sigma (dW - a J).
+
+The bond fund buys a zero-coupon bond of `bond_term` years at each step's start and sells it at the end.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from riskpath.arrays import Array, Floats
+from riskpath.errors import InputError
+from riskpath.market.economy import Economy
+from riskpath.market.scenarios import FUNDS, Scenarios, chunk_size
+from riskpath.market.shocks import BATCHES, Shocks
+
+MAX_PATHS = 5_000_000
+
+
+class Generator:
+    """A source of scenarios. Given a `prefix`, each follows that one path and then goes on from its last state."""
+
+    funds: tuple[str, ...] = FUNDS
+
+    def __init__(
+        self,
+        economy: Economy,
+        length: float,
+        steps: int,
+        count: int,
+        seed: int = 0,
+        *,
+        real_world: bool = False,
+        prefix: Scenarios | None = None,
+    ) -> None:
+        if not 1 <= count <= MAX_PATHS:
+            raise InputError(f"must be from 1 to {MAX_PATHS:,}, not {count:,}.", "paths")
+        if seed < 0:
+            raise InputError(f"cannot be negative, and is {seed}.", "seed")
+        self.economy, self.length, self.steps, self.count = economy, length, steps, count
+        self.ids, self.batch = np.arange(1, count + 1), np.arange(count) % BATCHES
+        self._real_world, self._prefix = real_world, prefix and _checked_prefix(prefix.at_step(length), steps)
+        self._start = self._prefix.steps if self._prefix else 0
+        self.funds = tuple(fund for fund in FUNDS if prefix is None or fund in prefix.funds)
+        self._shocks = Shocks(count, steps - self._start, 2 if economy.rate_volatility else 1, seed)
+        times = length * np.arange(steps + 1)
+        # The integral of phi over each step: the curve's forward rate, and what makes up for convexity.
+        self._drift = np.diff(
+            economy.rate_volatility**2 * self._integral(times, 2) / 2 - economy.yields.log_discount(times)
+        )
+        self.description = f"{count:,} {'real-world' if real_world else 'risk-neutral'} scenarios"
+        if self._prefix:
+            self.description += f" after {self._start * length:g} years of {self._prefix.description}"
+
+    def chunk(self, paths: range) -> Scenarios:
+        """Random numbers belong to whole chunks, so a scenario is the same however it is asked for."""
+        size = chunk_size(self.steps)
+        first = paths.start // size * size
+        whole = self._simulate(range(first, min(first + size, self.count)))
+        return whole.chunk(range(paths.start - first, paths.stop - first))
+
+    def _simulate(self, paths: range) -> Scenarios:
+        economy, length = self.economy, self.length
+        sigma, reversion, volatility = economy.rate_volatility, economy.mean_reversion, economy.equity_volatility
+        mean, square = self._integral(length, 1), self._integral(length, 2)
+        shocks, random = self._shocks.draw(paths)
+        equity_move = np.sqrt(length) * shocks[:, 0]
+        move = tail = np.zeros_like(equity_move)
+        if sigma:
+            rate_move = np.sqrt(length) * shocks[:, 1]
+            equity_move = economy.correlation * rate_move + np.sqrt(1 - economy.correlation**2) * equity_move
+            residual = np.sqrt(square - mean**2 / length) * random.standard_normal(rate_move.shape)
+            move, tail = sigma * rate_move, sigma * (mean / length * rate_move + residual)
+        if self._real_world:
+            # A constant market price of risk, of the size that gives the bond fund its premium.
+            pull = (
+                economy.bond_premium
+                * length
+                / (self._integral(economy.bond_term, 1) - self._integral(economy.bond_term - length, 1))
+            )
+            move, tail = move - pull * length, tail - pull * mean
+
+        factor = np.empty((len(move) + 1, len(paths)))
+        factor[0], factor[1:], decay = self._first_factor(), move - reversion * tail, np.exp(-reversion * length)
+        if factor.any():
+            for step in range(len(move)):
+                factor[step + 1] += decay * factor[step]
+        cash = self._drift[self._start :, None] + self._b(length) * factor[:-1] + tail
+
+        left = economy.bond_term - length
+        on_move, on_tail = self._b(left), np.exp(-reversion * left)
+        bond_variance = sigma**2 * (on_move**2 * length + 2 * on_move * on_tail * mean + on_tail**2 * square)
+        equity_drift = (economy.equity_premium * self._real_world - volatility**2 / 2) * length
+        logs = {
+            "equity": cash + equity_drift + volatility * equity_move,
+            "bond": cash - on_move * move - on_tail * tail - bond_variance / 2,
+            "cash": cash,
+        }
+        growth = np.exp(np.stack([logs[fund] for fund in self.funds], axis=1))
+        chosen = slice(paths.start, paths.stop)
+        made = Scenarios(
+            length,
+            self.funds,
+            growth,
+            cash / length,
+            self.ids[chosen],
+            self.batch[chosen],
+            self.description,
+            factor[1:],
+        )
+        return self._after_prefix(made, self._prefix) if self._prefix else made
+
+    def _first_factor(self) -> float:
+        if not self._prefix:
+            return 0.0
+        if self._prefix.rate_factor is not None:
+            return float(self._prefix.rate_factor[-1, 0])
+        # A path from elsewhere tells its state through its last short rate.
+        return float(self._prefix.short_rate[-1, 0] - self._drift[self._start - 1] / self.length)
+
+    def _after_prefix(self, made: Scenarios, prefix: Scenarios) -> Scenarios:
+        def join(given: Floats, later: Array) -> Floats:
+            return np.concatenate([np.broadcast_to(given, (len(given), *later.shape[1:])), later])
+
+        funds = [prefix.funds.index(fund) for fund in self.funds]
+        factors = prefix.short_rate - self._drift[: self._start, None] / self.length
+        return replace(
+            made,
+            growth=join(prefix.growth[:, funds], made.growth),
+            short_rate=join(prefix.short_rate, made.short_rate),
+            rate_factor=join(factors if prefix.rate_factor is None else prefix.rate_factor, made.rate_factor),
+        )
+
+    def _b(self, time: Array) -> Array:
+        reversion = self.economy.mean_reversion
+        return -np.expm1(-reversion * time) / reversion if reversion else time
+
+    def _integral(self, time: Array, power: int) -> Array:
+        """Of B^power from 0 to each time. The closed forms lose all their digits as mean reversion nears zero."""
+        return np.sum(_WEIGHTS * self._b(np.multiply.outer(time, _NODES + 1) / 2) ** power, axis=-1) * time / 2
+
+
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(96)
+
+
+def _checked_prefix(prefix: Scenarios, steps: int) -> Scenarios:
+    if prefix.count != 1:
+        raise InputError(f"holds {prefix.count:,} scenarios, and a hybrid starts from one.", prefix.description)
+    if not 0 < prefix.steps < steps:
+        raise InputError(f"has {prefix.steps} steps, and must end within the projection's {steps}.", prefix.description)
+    return prefix
