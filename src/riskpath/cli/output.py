@@ -87,7 +87,7 @@ def _print_page(page: "Page") -> None:
             table = Table(box=box.SIMPLE_HEAD, show_header=bool(part.header), show_edge=False, pad_edge=False)
             for index, name in enumerate(part.header or [""] * len(part.rows[0])):
                 right = part.numeric and index > 0
-                width = max(len(row[index]) for row in part.rows) if right else None
+                width = max(map(len, [*name.split(), *(row[index] for row in part.rows)])) if right else None
                 table.add_column(
                     name,
                     justify="right" if right else "left",

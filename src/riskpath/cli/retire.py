@@ -96,6 +96,8 @@ def learn(
     with _checkpoint(checkpoint, run) as kept:
         with progress_bar("Learning") as progress:
             learned = retire.learn(chosen, method, rounds=rounds, seed=seed, checkpoint=kept, progress=progress)
+        if not learned.succeeded:
+            warn("learning fell more than 1% short of the optimum. Do not act on it: use `riskpath retire plan`.")
         if out is not None and is_table_path(out):
             write_table(retire.lookup_table(learned), out)
         elif out is not None:

@@ -62,7 +62,9 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         position = re.search(r"line (\d+)", str(error))
         line = text.split("\n")[int(position[1]) - 1].strip()[:80] if position else ""
         hint = f" It reads: {line}" if line else ""
-        if re.search(r"=\s*[^\s\"'\[{]", line):
+        if "\\" in line:
+            hint += " (put a path with backslashes in 'single quotes')"
+        elif re.search(r"=\s*[^\s\"'\[{]", line):
             hint += ' (write numbers as 1_000_000 and 0.04, and put text in "quotes")'
         raise InputError(f"is not valid TOML. {error}.{hint}", str(path)) from None
 

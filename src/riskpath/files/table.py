@@ -137,7 +137,7 @@ def read_grid(path: PathLike, limits: Limits) -> Floats:
     if isinstance(sheet, Frame) or not filled:
         raise InputError("must be text or a workbook with rows of numbers.", str(path))
     numbers, rows = zip(*filled, strict=True)
-    cells: list[Column] = [column for column in zip_longest(*rows, fillvalue="")]
+    cells: list[Column] = list(zip_longest(*rows, fillvalue=""))
     while not _is_filled(list(cells[-1])):
         cells.pop()
     table = Table(sheet.name, [str(column + 1) for column in range(len(cells))], 0, cells, numbers, sheet.delimiter)

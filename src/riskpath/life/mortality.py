@@ -1,5 +1,6 @@
 """Which mortality applies: a law, a Society of Actuaries table or the user's own, with any improvement."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -108,6 +109,11 @@ class Mortality(Specification):
             return -np.expm1(-hazard), f"Makeham law, {law.a:g} + {law.b:g} x {law.c:g}^age"
         if self.table is not None:
             rates = soa.mortality_table(self.table)
+            named = {spell_sex(word) for word in re.findall(r"\b(?:fe)?males?\b", rates.name.lower())}
+            if self.sex and len(named) == 1 and self.sex not in named:
+                raise InputError(
+                    f"{rates.name} is not for a {self.sex} life. Change the table, or leave sex out.", "table"
+                )
             return _from_table(rates.values[:, 0], rates.first_age, rates.name, ages)
         return _from_table(np.array(self.q), self.first_age or 0, self.name, ages)
 

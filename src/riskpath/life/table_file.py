@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from riskpath.arrays import Floats
+from riskpath.files.numbers import Cell, parse_numbers
 from riskpath.errors import InputError
 from riskpath.files.specification import Specification, within
 from riskpath.files.table import Table, TableSource, read_table, words
@@ -15,7 +17,7 @@ from riskpath.life.mortality import SEX_SPELLINGS, Mortality, Sex, spell_sex
 from riskpath.life.table import LAST_AGE
 
 _AGE = r"(exact |attained )?ages?( x| years?| in years)?|x"
-_DEATH_RATE = r"\bq ?x?\b|death (probabilit|rate)|probability of (death|dying)|mortality"
+_DEATH_RATE = r"\bq ?[xy]?\b|death (probabilit|rate)|probability of (death|dying)|mortality"
 _SEX = {sex: rf"\b({'|'.join(spellings)})\b" for sex, spellings in SEX_SPELLINGS.items()}
 
 
@@ -25,11 +27,12 @@ def read_mortality(source: TableSource, *, sex: str | None = None, column: str |
     table = read_table(source, _AGE, "age")
     table, rows_chosen = _rows_for(table, sex)
     rates = table.named(column) if column else _column_for(table, sex)
-    ages, q = table.numbers(table.key), table.numbers(rates)
+    ages, q = _ages(table), table.numbers(rates)
     heading = words(table.columns[rates])
-    if re.search(r"%|percent", heading) and not any("%" in text for text in table.texts(rates)):
+    # Under a heading in percent a workbook may still store fractions. Real percents pass 1 by old age.
+    if q.max() > 1 and re.search(r"%|percent", heading) and not any("%" in text for text in table.texts(rates)):
         q /= 100
-    elif re.search(r"\b1 ?000\b|per mille", heading):
+    elif q.max() > 1 and re.search(r"\b1 ?000\b|per mille", heading):
         q /= 1000
 
     for row, (age, rate) in enumerate(zip(ages, q, strict=True)):
@@ -47,6 +50,9 @@ def read_mortality(source: TableSource, *, sex: str | None = None, column: str |
             raise InputError(cause, table.place(row, table.key))
         if ages[row] != ages[before] + 1:
             raise InputError(f"there is no row for age {ages[before] + 1:g}.", table.place(row, table.key))
+    if len(q) > 10 and q[order[0]] > max(0.5, q[order[-2]]):
+        cause = f"column {table.columns[rates]} starts high and falls with age, like chances of surviving. Give death rates."
+        raise InputError(cause, table.name)
     if ages.min() > LAST_AGE:
         raise InputError(f"starts past age {LAST_AGE}.", table.name)
 
@@ -74,6 +80,17 @@ def resolve_mortality(mortality: dict[str, Any], sex: Any, beside: Callable[[str
     return table.model_dump(exclude_unset=True) | mortality
 
 
+def _ages(table: Table) -> Floats:
+    """Official tables write 65 as 65-66, and their last age as 110+ or 100 and over."""
+    plain: list[Cell] = []
+    for text in table.texts(table.key):
+        match = re.fullmatch(
+            r"(\d+) ?(?:\+|(?:and|or) (?:over|older|above)|(?:[-\N{EN DASH}]|to) ?(\d+))", text.lower()
+        )
+        plain.append(match[1] if match and int(match[2] or int(match[1]) + 1) == int(match[1]) + 1 else text)
+    return parse_numbers(plain, lambda row: table.place(row, table.key), lambda: ".")
+
+
 def _rows_for(table: Table, sex: str | None) -> tuple[Table, bool]:
     marked = table.find(r"^(sex|gender)$")
     if not marked:
@@ -93,6 +110,9 @@ def _rows_for(table: Table, sex: str | None) -> tuple[Table, bool]:
 
 def _column_for(table: Table, sex: str | None) -> int:
     by_sex = {name: table.find(pattern) for name, pattern in _SEX.items()}
+    if table.find(r"^q ?y$"):
+        # Actuaries write x for a man's age and y for a woman's.
+        by_sex = {"male": table.find(r"^q ?x$"), "female": table.find(r"^q ?y$")}
     found = table.find(_DEATH_RATE) or by_sex["male"] + by_sex["female"]
     if sex is not None:
         other = by_sex["female" if sex == "male" else "male"]

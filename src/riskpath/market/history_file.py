@@ -19,13 +19,15 @@ _YEAR = re.compile(r"(?<!\d)([12]\d{3})(?:[01]\d(?:[0-3]\d)?)?(?!\d)")
 # Each asset's names, best first: government bonds are the safe asset that a plan means by bonds.
 _STOCKS = [r"\bs ?(and )?p ?(500)?\b", r"\b(stocks?|equit(y|ies)|shares)\b"]
 _BONDS = [
-    r"\b(t ?(notes?|bonds?)|(treasury|government) (notes?|bonds?)|treasuries|gilts?)\b",
-    r"\bbonds?\b",
+    r"\b(t ?(notes?|bonds?)|(treasury|government) (notes?|bonds?)|treasuries|treasury(?! bill)|gilts?)\b",
+    r"\b(bonds?|fixed income)\b",
     r"\b(t? ?bills?|cash)\b",
 ]
 _PORTFOLIO = [r"\b(returns?|portfolio|market)\b"]
 _INFLATION = [r"\binfl(ation)?\b", r"\bcpi\b"]
-_REAL = r"\breal\b(?! estate)|inflation adjusted"
+_REAL = r"^(?!.*\b(not|non|nominal|un)\b).*(\breal\b(?! estate)|inflation adjusted)"
+_NOT_RETURNS = r"\byields?\b"
+_NOT_INFLATION = r"\b(adjusted|protected|linked|indexed|real)\b"
 
 
 class HistoryOptions(Specification):
@@ -44,7 +46,9 @@ def read_history(source: TableSource, /, **options: Any) -> History:
     """Read yearly, quarterly or monthly returns, or Robert Shiller's workbook. See `HistoryOptions`."""
     chosen = HistoryOptions(**options)
     table = read_table(source, _PERIOD, "year or date")
-    if shiller.is_shiller(table) and chosen.stocks is None:
+    if shiller.is_shiller(table):
+        for key in sorted(chosen.model_fields_set - {"from_year", "to_year"}):
+            raise InputError("does not apply to Shiller's workbook, which is read one way.", key)
         first_year, gross, reading = shiller.yearly_real_returns(table)
     else:
         first_year, gross, reading = _yearly_real_returns(table, chosen)
@@ -64,6 +68,11 @@ def _yearly_real_returns(table: Table, options: HistoryOptions) -> tuple[int, Fl
     periods = len(rows[0])
     fractions, percent = _as_fractions(table, columns, periods, options.percent)
     gross = np.prod(1 + fractions.reshape(len(columns), -1, periods), axis=2)
+    if inflation and periods > 1 and options.percent is None and np.median(gross[-1]) > 1.15:
+        cause = f"column {table.columns[inflation[0]]} adds up to {np.median(gross[-1]) - 1:.0%} a year."
+        raise InputError(
+            f"{cause} Give each period's own inflation, not the year's; or confirm it by setting percent.", table.name
+        )
     reading = ", ".join(f"{asset} = {table.columns[column]}" for asset, column in assets.items())
     reading += f"; nominal, less {table.columns[inflation[0]]}" if inflation else "; real"
     return first_year, gross[:-1] / gross[-1] if inflation else gross, reading + "; in percent" * percent
@@ -72,9 +81,16 @@ def _yearly_real_returns(table: Table, options: HistoryOptions) -> tuple[int, Fl
 def _asset_columns(table: Table, options: HistoryOptions) -> dict[str, int]:
     stocks = _column(table, options.stocks, _STOCKS, "stocks")
     bonds = _column(table, options.bonds, _BONDS, "bonds")
+    others = [column for column in table.find(".") if column not in [stocks, *table.find("|".join(_INFLATION))]]
     if stocks is not None:
+        if bonds is None and others:
+            warn(
+                f'{table.name}: took none of {table.listing(others)} for bonds, so all is in stocks. Give bonds = "..." to use one.'
+            )
         return {"stocks": stocks, "bonds": bonds} if bonds not in (None, stocks) else {"portfolio": stocks}
     portfolio = _column(table, None, _PORTFOLIO, "stocks")
+    if portfolio is None and len(others) == 1 and not table.find(_NOT_RETURNS):
+        portfolio = others[0]
     if portfolio is None or bonds is not None:
         raise InputError(
             f"has no column that is plainly stocks among {table.listing()}. "
@@ -89,7 +105,8 @@ def _column(table: Table, name: str | None, patterns: list[str], key: str) -> in
         return table.named(name)
     real = table.find(_REAL)
     for pattern in patterns:
-        found = [column for column in table.find(pattern) if key != "inflation" or column not in real]
+        unfit = table.find(_NOT_INFLATION if key == "inflation" else _NOT_RETURNS)
+        found = [column for column in table.find(pattern) if column not in unfit]
         found = [column for column in found if column in real] or found
         if len(found) > 1:
             raise InputError(
@@ -151,17 +168,22 @@ def _as_fractions(table: Table, columns: list[int], periods: int, percent: bool 
     values = np.array([table.numbers(column) for column in columns])
     units: dict[int, bool] = {}
     unmarked = []
-    for column, numbers in zip(columns, values, strict=True):
+    large = np.quantile(np.abs(values), 0.8, axis=1) > 0.6 / np.sqrt(periods)
+    headed = table.find(r"%|percent|\bpct\b")
+    if columns[0] in headed and not large[0]:
+        # A workbook shows 7% under such a heading and stores 0.07. No stock market moves as little as 0.07%.
+        headed = []
+    for column, numbers, is_large in zip(columns, values, large, strict=True):
         signs = ["%" in text for text in table.texts(column)]
         bare = [row for row, sign in enumerate(signs) if not sign and numbers[row]]
         if any(signs) and bare:
             raise InputError("has no % sign, though other rows do.", table.place(bare[0], column))
         if any(signs):
             units[column] = False
-        elif percent is not None or re.search(r"%|percent|\bpct\b", words(table.columns[column])):
+        elif percent is not None or column in headed:
             units[column] = percent is not False
         else:
-            units[column] = bool(np.quantile(np.abs(numbers), 0.8) > 0.6 / np.sqrt(periods))
+            units[column] = bool(is_large)
             unmarked += [column] if numbers.any() else []
         if percent is None and _looks_like_levels(numbers, risky=column == columns[0]):
             raise InputError(
@@ -183,5 +205,9 @@ def _as_fractions(table: Table, columns: list[int], periods: int, percent: bool 
 
 
 def _looks_like_levels(numbers: Floats, risky: bool) -> bool:
-    """Prices and factors such as 1.07 are all positive, and either large or, for stocks, never near a loss."""
-    return bool(numbers.min() > 0 and (np.median(numbers) > 40 or (risky and numbers.min() > 0.4)))
+    """Prices and factors such as 1.07 are all positive. They are large, or nearly all alike, or nearly always
+    rising, or, for stocks, never near a loss."""
+    alike, rising = numbers.std() < 0.1 * numbers.mean(), np.mean(np.diff(numbers) > 0)
+    if np.median(numbers) > 40 and numbers.min() > 0:
+        return True
+    return bool(numbers.min() > 0.4 and (risky or (alike and abs(numbers.mean() - 1) < 0.2) or rising > 0.85))

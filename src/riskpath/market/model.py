@@ -12,8 +12,9 @@ from riskpath.market.history import History, builtin_history
 from riskpath.market.returns import Returns, portfolio_return
 
 BUILTIN = "builtin"
-WORST_NORMAL_YEAR = 0.1
-"""A normal return can lose more than everything, which leaves utility undefined. It stops at a loss of 90%."""
+STOCKS_AND_BONDS = {"stocks": {"mean": 0.06, "sd": 0.18}, "bonds": {"mean": 0.01, "sd": 0.0}}
+WIDEST_NORMAL_SHOCK, WORST_NORMAL_YEAR = 4.0, 0.1
+"""A normal return can lose everything, and that remote tail would decide a cautious plan. So it is cut off."""
 
 Mean = Annotated[Number, between(-0.2, 0.24, rate=True)]
 Deviation = Annotated[Number, between(0, 0.6, rate=True)]
@@ -80,6 +81,14 @@ class Market(Specification):
     def description(self) -> str:
         if self.history is not None:
             text = f"years drawn at random from {self.history.description}"
+            series = (
+                {"stocks": self.history.stocks, "bonds": self.history.bonds}
+                if self.history.bonds
+                else {"it": self.history.stocks}
+            )
+            text += ", when " + " and ".join(
+                f"{name} averaged {np.mean(past):.1%} (sd {np.std(past):.1%})" for name, past in series.items()
+            )
         elif self.stocks is not None and self.bonds is not None:
             text = f"stocks earn {self.stocks}, bonds {self.bonds}"
             text += f", correlation {self.correlation:g}" * bool(self.bonds.sd) + f" ({self.distribution})"
@@ -140,5 +149,7 @@ class Market(Specification):
 
     def _gross(self, asset: Asset, shock: Floats) -> Floats:
         if self.distribution == "normal":
-            return np.maximum(1 + asset.mean + asset.sd * shock, WORST_NORMAL_YEAR)
+            return np.maximum(
+                1 + asset.mean + asset.sd * np.clip(shock, -WIDEST_NORMAL_SHOCK, WIDEST_NORMAL_SHOCK), WORST_NORMAL_YEAR
+            )
         return (1 + asset.mean) * np.exp(asset.log_sd * shock - asset.log_sd**2 / 2)

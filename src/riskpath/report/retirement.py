@@ -38,6 +38,8 @@ def learning_page(learned: Learned, name: str = "your plan", *, full: bool = Tru
         f"optimum, which spends {money(best.spend())} this year "
         f"(the learned figure is {learned.spend() / best.spend() - 1:+.2%} from it)."
     ]
+    if not learned.succeeded:
+        told.insert(0, "LEARNING FELL SHORT. Do not act on these figures: use the exact plan, from `retire plan`.")
     if learned.certainty_equivalent is not None:
         told.append(
             f"The learned plan is as good as a guaranteed {money(learned.certainty_equivalent)} a year for life, "
@@ -64,14 +66,22 @@ def check_page(check: Check, name: str = "your plan", *, full: bool = True) -> P
             f"chance of living to a year when {money(check.spend)} cannot be paid",
         )
     ]
-    told = [f"That is from {BATCHES * PATHS_PER_BATCH:,} simulated lives, give or take {2 * check.standard_error:.2%}."]
+    margin = (
+        f", give or take {2 * check.standard_error:.2%}" if check.ruin_probability else ", none of which fell short"
+    )
+    told = [f"That is from {BATCHES * PATHS_PER_BATCH:,} simulated lives{margin}."]
     if check.stock_share is not None:
         told[0] += f" Savings are kept {check.stock_share:.0%} in stocks."
     if check.years_short is not None and check.spending_when_short is not None:
         headlines.append((f"Age {check.run_out_age()}", "is when the money typically runs out, if it does"))
         told.append(
-            f"In one in ten of the lives that fall short, it happens by age {check.run_out_age(0.1)}. They are short "
-            f"for {check.years_short:.1f} years on average, with {money(check.spending_when_short)} a year to spend."
+            f"Those who fall short stay so for {check.years_short:.1f} years on average. Once savings are gone they have "
+            + (
+                f"their income, about {money(check.spending_when_short)} a year."
+                if check.spending_when_short
+                else "nothing."
+            )
+            + f" For one in ten of them it starts by age {check.run_out_age(0.1)}."
         )
     if check.plan.subsistence:
         told.append("Outside help does not count as paying, and is not in these figures.")
@@ -111,8 +121,8 @@ def _this_year(policy: PlanPolicy, score: Score) -> list[str]:
     year = _late_year(policy.plan)
     told = [
         f"{action}. Spending then follows markets and age: at {policy.plan.age + year} it is typically "
-        f"{money(outcomes.spending[2, year])}, and in the worst one life in twenty under "
-        f"{money(outcomes.spending[0, year])}."
+        f"{money(outcomes.spending[2, year])}, and in the worst one life in twenty "
+        f"{money(outcomes.spending[0, year])} or less."
     ]
     if problem.expense[1:].any():
         told.append(f"The chance of not meeting a later expense in full is {chance(outcomes.unpaid_probability)}.")
@@ -135,14 +145,13 @@ def _help(with_help: Comparison | None) -> list[Section]:
         f"and you are content to need it, spend {money(best.spend())} this year{share}. "
         f"The chance that you would come to need it is {chance(outcomes.help_probability)}{when}."
     )
-    return [Section("If you count on outside help", [text])]
+    return [Section("If you count on outside help", [text, _scores(with_help)])]
 
 
 def _help_details(with_help: Comparison | None) -> list[Section]:
     if with_help is None:
         return []
-    parts = [_scores(with_help), *_lookup(with_help.optimum, full=True).parts]
-    return [Section("The plan that counts on outside help, in full", parts)]
+    return [Section("Spending if you count on outside help", _lookup(with_help.optimum, full=True).parts)]
 
 
 def _scores(comparison: Comparison) -> Table:
@@ -154,9 +163,12 @@ def _scores(comparison: Comparison) -> Table:
                 f"{score.efficiency:.{2 if name == 'learned' else 1}%}",
             ]
         else:
-            cost = ["can run out", "none"]
+            cost = [
+                "no estate" if comparison.plan.bequest and not score.outcomes.ruin_probability else "can run out",
+                "none",
+            ]
         outcomes = score.outcomes
-        ruin = chance(outcomes.ruin_probability) if score.efficiency is None else "none"
+        ruin = chance(outcomes.ruin_probability) if cost[0] == "can run out" else "none"
         rows.append([title_of(name), money(score.spend_now), *cost, ruin, money(outcomes.spending[0, year])])
     late = f"Bad case at {comparison.plan.age + year}"
     return Table(["", "Spend now", "Cost a year", "Score", "Chance of nothing", late], rows)
@@ -166,14 +178,23 @@ def _rules(comparison: Comparison, full: bool) -> Section:
     problem = problem_of(comparison.plan)
     text = (
         "A rule's cost is the guaranteed yearly spending that you give up by following it for life. "
-        "The bad case is spending in the worst one life in twenty."
+        "The bad case is spending in the worst one life in twenty. Rules that adjust each year cut spending rather than "
+        "run out."
     )
     scores = comparison.scores.values()
     if any(score.efficiency is None for score in scores):
         text += " A rule that can leave nothing to spend" + ", or nothing to heirs," * bool(problem.plan.bequest)
         text += " has no score; see its chance of nothing to spend."
     if any(score.efficiency is not None and score.efficiency < 0.5 for score in scores):
-        text += " A very low score comes from a small chance of having almost nothing in very old age."
+        text += (
+            " A very low score comes from leaving heirs almost nothing in very old age, which this bequest motive"
+            " counts as a disaster. Set bequest_threshold if it would not be one."
+            if problem.plan.bequest and not problem.plan.bequest_threshold
+            else " A very low score comes from a small chance of having almost nothing in very old age. If you would"
+            " always have something, such as a state pension, give it as income or subsistence."
+        )
+    if np.any(np.diff(problem.income) < 0):
+        text += " The rules spend income as it comes, and put none of it by for when it stops."
     parts: list[str | Table] = [_scores(comparison), text]
     if full:
         mix = f" They hold {problem.steady_share:.0%} in stocks, the best fixed mix for someone with no income."
@@ -227,13 +248,14 @@ def _lookup(policy: PlanPolicy, full: bool) -> Section:
 def _replay(check: Check, full: bool) -> Section:
     replay = check.replay
     if not replay.start_years:
-        text = f"No run of {replay.years} years fits in {replay.history.description}. Give a longer history, or fewer years."
+        text = f"No run of {replay.years} years fits in {replay.history.description}. Try fewer years."
         return Section("Replayed through history", [text])
     worst = int(replay.safe_spending.argmin())
     mix = "" if replay.stock_share is None else f", with {replay.stock_share:.0%} in stocks"
     text = (
         f"There are {len(replay.start_years)} complete runs of {replay.years} years, to age "
-        f"{check.plan.age + replay.years - 1}, in {replay.history.description}. Your spending lasted in {replay.held}{mix}. "
+        f"{check.plan.age + replay.years - 1}, in {replay.history.description}. "
+        f"Your spending lasted in {replay.held}{mix}. "
         f"The worst start was {replay.start_years[worst]}, when {money(replay.safe_spending[worst])} a year would have "
         "lasted. The runs overlap, so they are far fewer than they look as evidence."
     )

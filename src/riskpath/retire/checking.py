@@ -9,6 +9,7 @@ from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError, warn
 from riskpath.files.specification import Amount, Share, Specification, Whole, between
 from riskpath.market import History, Returns, builtin_history
+from riskpath.market.model import STOCKS_AND_BONDS
 from riskpath.market.returns import portfolio_return
 from riskpath.retire.assumptions import assumptions
 from riskpath.retire.outcomes import age_quantile, percentiles
@@ -80,7 +81,7 @@ class Check:
     years_short: float | None
     """The expected number of years lived short, for those who ever are."""
     spending_when_short: float | None
-    """The average spending in those years, without outside help."""
+    """What income alone leaves to spend in those years, on average."""
     spending: Floats
     """By percentile and year."""
     wealth: Floats
@@ -134,8 +135,13 @@ def check(
     asked = _Question(spend=spend, stock_share=stock_share, years=years)
     if 0 < asked.spend < min(100, plan.wealth / 1000):
         warn(f"spend is an amount a year, not a rate: checking {asked.spend:g} against savings of {plan.wealth:,.0f}.")
-    if asked.stock_share is not None and plan.market.has_two_assets:
-        plan = plan.replace(market=plan.market.replace(stock_share=asked.stock_share))
+    if asked.stock_share is not None:
+        if plan.market.mean is None and plan.market.history is None and plan.market.stocks is None:
+            plan = plan.replace(market=plan.market.replace(**STOCKS_AND_BONDS))
+        if plan.market.has_two_assets:
+            plan = plan.replace(market=plan.market.replace(stock_share=asked.stock_share))
+        else:
+            warn("the plan has one blended portfolio, so the stock share changes the replay, not the chance of ruin.")
     problem = problem_of(plan.without_help())
     share = problem.steady_share if problem.returns.has_choice else plan.market.stock_share
 
@@ -146,7 +152,10 @@ def check(
         short = _falls_short(paths, asked.spend)
         batch[:] = first_time_alive(problem, short)
         years_short += float(alive @ short.mean(axis=1)) / BATCHES
-        spent_short += float(alive @ (paths.spending * short).mean(axis=1)) / BATCHES
+        spent_short += (
+            float(alive @ ((problem.income - problem.expense).clip(0, asked.spend)[:, None] * short).mean(axis=1))
+            / BATCHES
+        )
     ruin, error = mean_of(first_short.sum(axis=1))
 
     replay_share = asked.stock_share if share is None else share

@@ -19,7 +19,6 @@ from riskpath.retire.neural import (
     NeuralPolicy,
     Outlook,
     bridged_spending,
-    free_share,
     outlook_of,
     respond,
     untrained_weights,
@@ -73,9 +72,6 @@ def _lifetime_utility(weights: Weights, world: _World, batch: _Batch) -> Array:
         goes_on = restart_wealth == 0
         known_cash = means(stop_gradient(wealth), year.income, year.expense, 0).cash
         stretch, wanted_share = respond(weights, age_bias, year.outlook, known_cash)
-        # Lives that cannot meet their expenses have huge gradients, which would drown out all the others.
-        voice = jnp.maximum(free_share(known_cash, year.outlook) ** 2, 1e-3)
-        stretch = scale_gradient(stretch, voice, jnp.inf)
         chosen = jnp.maximum(bridged_spending(known_cash, year.outlook, stretch), 1e-20)
         known = stop_gradient(chosen)
         saved = jnp.maximum(known_cash - known, 0)
@@ -89,7 +85,7 @@ def _lifetime_utility(weights: Weights, world: _World, batch: _Batch) -> Array:
         at_once = jnp.where(goes_on & (saved > 0), at_once, 1)
         spending = jnp.where(goes_on, chosen, known) + at_once * (cash - known_cash)
 
-        wanted_share = scale_gradient(wanted_share, voice * known / (known + saved / _USUAL_YEARS_SAVED), jnp.inf)
+        wanted_share = scale_gradient(wanted_share, known / (known + saved / _USUAL_YEARS_SAVED), jnp.inf)
         # The gradient passes the share's bounds, and a pull back to them keeps it from running away.
         bounded = stop_gradient(jnp.clip(wanted_share, 0, 1))
         share = bounded + wanted_share - stop_gradient(wanted_share)

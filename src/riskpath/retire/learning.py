@@ -68,6 +68,11 @@ class Learned(PlanPolicy):
     def efficiency(self) -> float | None:
         return self.efficiencies()[-1]
 
+    @property
+    def succeeded(self) -> bool:
+        """Whether it is within 1% of the optimum, and so fit to act on."""
+        return (self.efficiency or 0) >= 0.99
+
     def efficiencies(self) -> list[float | None]:
         best = self.optimum.certainty_equivalent
         return [None if worth is None else efficiency(worth, best) for worth in self.curve]
@@ -93,6 +98,7 @@ class Learned(PlanPolicy):
             "stock_share_now": self.stock_share(),
             "certainty_equivalent": self.certainty_equivalent,
             "efficiency": self.efficiency,
+            "succeeded": self.succeeded,
             "spend_by_age": self.spend_by_age(),
             "optimal_spend_now": self.optimum.spend(),
             "optimal_certainty_equivalent": self.optimum.certainty_equivalent,

@@ -2,7 +2,7 @@
 
 The rule spreads cash and the present value of income evenly over each possible horizon, and spends the least
 of these amounts, so that it never needs to borrow. It knows nothing of risk or risk aversion. The network
-stretches or shrinks the rule's annuity factors, and sets the stock share.
+stretches or shrinks the rule's annuity factors and its reserve for expenses, and sets the stock share.
 """
 
 from dataclasses import dataclass
@@ -18,14 +18,15 @@ from riskpath.retire.problem import Problem
 
 WIDTH = 24
 _INCOME_SCALES = (0.03, 0.15, 0.5, 1.5, 5.0, 30.0)
-_LEAST_SHARE_SPENT = 1e-3
 
 
 class Outlook(NamedTuple):
     """What the policy knows of each year in advance. Money is in units of the plan's typical spending."""
 
     coming: Array
-    """By horizon: the present value of later income, less expenses."""
+    """By horizon: the present value of later income that expenses leave."""
+    owed: Array
+    """By horizon: the expected present value of later expenses that income does not cover."""
     annuity: Array
     """By horizon: the cost of spending 1 in each later year of life."""
     later_income: Array
@@ -40,7 +41,9 @@ def outlook_of(problem: Problem) -> Outlook:
     reach = np.cumprod(np.where(ahead > 0, np.roll(problem.onward, 1), 1), axis=1)
     estate = np.where(ahead >= 0, reach * problem.estate_weight * problem.growth ** -(np.abs(ahead) + 1.0), 0)
     annuity = np.cumsum(reach * discount + estate, axis=1)
-    coming = np.cumsum(discount * (problem.income - problem.expense) + estate * problem.plan.bequest_threshold, axis=1)
+    net = problem.income - problem.expense
+    coming = np.cumsum(discount * np.maximum(net, 0) + estate * problem.plan.bequest_threshold, axis=1)
+    owed = np.cumsum(reach * discount * np.maximum(-net, 0), axis=1)
     # A horizon that has passed stands for this year's.
     annuity, coming = (np.where(ahead < 0, np.diag(table)[:, None], table) for table in (annuity, coming))
 
@@ -51,35 +54,36 @@ def outlook_of(problem: Problem) -> Outlook:
         np.log(np.clip(annuity[:, -1], 1e-3, None)) / 2,
         2 * problem.income / np.maximum(problem.income + level_income, 1e-9) - 1,
     ]
-    return Outlook(coming / unit, annuity, later_income / unit, np.transpose(calendar))
+    return Outlook(coming / unit, owed / unit, annuity, later_income / unit, np.transpose(calendar))
 
 
 def bridged_spending(cash: Array, year: Outlook, stretch: Array) -> Array:
     xp = namespace(cash)
-    level = xp.min((cash + year.coming[:, None]) / (1 + year.annuity[:, None] * stretch), axis=0)
-    return xp.minimum(xp.maximum(level, _LEAST_SHARE_SPENT * cash / (1 + year.annuity[-1] * stretch)), cash)
+    resources = cash + year.coming[:, None]
+    # Nearly resources less what is owed while that is small, and still above zero when it is not.
+    free = resources / (1 + year.owed[:, None] * stretch[1] / (resources + 1e-12))
+    return xp.minimum(xp.min(free / (1 + year.annuity[:, None] * stretch[0]), axis=0), cash)
 
 
 def free_share(cash: Array, year: Outlook) -> Array:
-    """The share of cash that is not needed for later expenses which income will not cover."""
-    xp = namespace(cash)
-    return xp.clip(1 + xp.min(year.coming) / xp.maximum(cash, 1e-12), 0, 1)
+    """Near 1 where cash dwarfs the expenses to come, and near 0 where they dwarf it."""
+    return (cash + 1e-12) / (cash + 1e-12 + year.owed[-1])
 
 
 def respond(weights: Weights, age_bias: Array, year: Outlook, cash: Array) -> tuple[Array, Array]:
-    """The stretch of the annuity factors, and the stock share before it is held between 0 and 1."""
+    """The stretches of the annuity factors and of what is owed, and the stock share before it is held between 0 and 1."""
     xp = namespace(cash)
     cash = xp.maximum(cash, 1e-12)
     # Only ratios of money go in, so a plan with no income gets the same rates at every wealth.
     ratios = [cash / (cash + scale * year.later_income) for scale in _INCOME_SCALES]
-    ratios += [free_share(cash, year), bridged_spending(cash, year, 1.0) / cash]
+    ratios += [free_share(cash, year), bridged_spending(cash, year, (1.0, 1.0)) / cash]
     calendar = xp.broadcast_to(year.calendar, (len(cash), len(year.calendar)))
     outputs = forward(weights, xp.concat([8 * xp.stack(ratios, axis=1) - 4, calendar], axis=1), age_bias)
-    return xp.exp(xp.asinh(outputs[:, 0] / 4) * 4), 0.5 + outputs[:, 1]
+    return xp.exp(xp.asinh(outputs[:, :2].T / 4) * 4), 0.5 + outputs[:, 2]
 
 
 def untrained_weights(problem: Problem, random: np.random.Generator) -> dict[str, Array]:
-    weights = initial_weights(random, [len(_INCOME_SCALES) + 5, WIDTH, WIDTH, 2])
+    weights = initial_weights(random, [len(_INCOME_SCALES) + 5, WIDTH, WIDTH, 3])
     return weights | {"age_bias": np.zeros((problem.years, WIDTH), np.float32)}
 
 

@@ -49,7 +49,7 @@ class Plan(Standing):
     risk_aversion: Number = 3.0
     time_preference: Annotated[Number, between(-0.1, 0.24, rate=True)] = 0.0
     subsistence: Amount = 0.0
-    bequest: Annotated[Number, between(0, 200)] = 0.0
+    bequest: Amount = 0.0
     bequest_threshold: Amount = 0.0
     mortality: Mortality = Field(default_factory=Mortality)
     market: Market = Field(default_factory=Market)
@@ -75,6 +75,8 @@ class Plan(Standing):
     def _check_whole(self) -> Self:
         if self.sex and self.mortality.sex and self.sex != self.mortality.sex:
             raise InputError(f"is {self.sex}, but under [mortality] it is {self.mortality.sex}.", "sex")
+        if self.bequest > 200:
+            raise InputError("is not money but a number of years of spending, at most 200. Try 10.", "bequest")
         if self.bequest_threshold and not self.bequest:
             raise InputError("has no effect without bequest.", "bequest_threshold")
         ages = self.life_table().ages

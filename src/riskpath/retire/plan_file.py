@@ -9,7 +9,7 @@ from riskpath.files.disk import PathLike
 from riskpath.files.specification import Neighbours, fold_keys, read_toml, within
 from riskpath.life.table_file import resolve_mortality
 from riskpath.market import read_history
-from riskpath.market.model import BUILTIN
+from riskpath.market.model import BUILTIN, STOCKS_AND_BONDS
 from riskpath.retire.plan import Plan
 from riskpath.retire.problem import problem_of
 
@@ -18,8 +18,7 @@ EXAMPLE_NAME = "the built-in example"
 
 def example() -> Plan:
     """Aged 60 with 1,000,000, a pension of 20,000, and a choice between stocks and a riskless bond."""
-    market = {"stocks": {"mean": 0.06, "sd": 0.18}, "bonds": {"mean": 0.01, "sd": 0.0}}
-    return Plan(age=60, wealth=1_000_000, income=20_000, market=market)
+    return Plan(age=60, wealth=1_000_000, income=20_000, market=STOCKS_AND_BONDS)
 
 
 def load(path: PathLike, /, **changes: Any) -> Plan:
