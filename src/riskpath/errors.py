@@ -22,7 +22,7 @@ def warn(message: str) -> None:
     warnings.warn(message, InputWarning, stacklevel=3)
 
 
-def closest(word: str, choices: Iterable[str]) -> str | None:
+def closest(word: str, choices: Iterable[str], likeness: float = 0.7) -> str | None:
     """The choice that `word` is most likely a misspelling of."""
-    matches = difflib.get_close_matches(word, list(choices), n=1, cutoff=0.7)
+    matches = difflib.get_close_matches(word, sorted(choices), n=1, cutoff=likeness)
     return matches[0] if matches else None

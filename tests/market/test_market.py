@@ -35,8 +35,10 @@ def test_outcomes_have_the_stated_moments(stock_sd, bond_sd, correlation, distri
     assets = {"stocks": {"mean": 0.06, "sd": stock_sd}, "bonds": {"mean": 0.01, "sd": bond_sd}}
     returns = Market(**assets, correlation=correlation, distribution=distribution).returns()
     mixed_sd = np.sqrt(stock_sd**2 + bond_sd**2 + 2 * correlation * stock_sd * bond_sd) / 2
+    # Cutting a normal off at four deviations takes a little from its spread.
+    tolerance = 2e-5 if distribution == "normal" else 2e-6
     found = [*returns.moments(1), *returns.moments(0), *returns.moments(0.5)]
-    assert found == pytest.approx([0.06, stock_sd, 0.01, bond_sd, 0.035, mixed_sd], abs=2e-6)
+    assert found == pytest.approx([0.06, stock_sd, 0.01, bond_sd, 0.035, mixed_sd], abs=tolerance)
 
 
 def test_draws_are_unbiased_for_a_history():

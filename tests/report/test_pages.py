@@ -3,7 +3,8 @@ from html.parser import HTMLParser
 
 import pytest
 
-from riskpath import report, retire
+from riskpath import retire
+from riskpath.report import retirement as report
 from riskpath.report.page import render_page
 from riskpath.retire import Plan
 

@@ -25,7 +25,9 @@ def money(title: str) -> Axis:
     return Axis(title, ",.0f")
 
 
-def lines(x: Sequence[int], series: Mapping[str, Array], across: Axis, up: Axis, leading: Sequence[str] = ()) -> Figure:
+def lines(
+    x: Sequence[float], series: Mapping[str, Array], across: Axis, up: Axis, leading: Sequence[str] = ()
+) -> Figure:
     """Up to two `leading` series are drawn boldly and on top, the second dashed so that both show where they agree."""
     bold = dict(zip(leading, ({"color": _INK, "width": 3.5}, {"color": _RED, "width": 3, "dash": "dot"}), strict=False))
     colours = cycle(_OTHERS)

@@ -50,7 +50,7 @@ def plan(
 ) -> None:
     """The best spending and stock share, and what each popular rule would cost."""
     from riskpath import retire
-    from riskpath.report import plan_page
+    from riskpath.report.retirement import plan_page
 
     chosen, name, inputs = _plan(file, age=age, wealth=wealth, income=income, sex=sex, risk_aversion=risk_aversion)
     check_outputs(inputs, out, report)
@@ -87,7 +87,7 @@ def learn(
 ) -> None:
     """Learn a policy by simulation, and score it against the optimum. Run it again to resume after an interruption."""
     from riskpath import retire
-    from riskpath.report import learning_page
+    from riskpath.report.retirement import learning_page
     from riskpath.retire.learning import Settings
 
     chosen, name, inputs = _plan(file, age=age, wealth=wealth, income=income, sex=sex, risk_aversion=risk_aversion)
@@ -135,7 +135,7 @@ def check(
     """Does this much a year hold? The chance that it does not, when, and a replay through history."""
     from riskpath import retire
     from riskpath.market import read_history
-    from riskpath.report import check_page
+    from riskpath.report.retirement import check_page
 
     chosen, name, inputs = _plan(file, age=age, wealth=wealth, income=income, sex=sex)
     check_outputs(inputs + ([history] if history else []), out, report)

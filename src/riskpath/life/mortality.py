@@ -91,8 +91,13 @@ class Mortality(Specification):
         q[-1] = 1
         return LifeTable(age, q[: np.argmax(q >= 1) + 1], description)
 
+    @property
+    def is_chosen(self) -> bool:
+        """Whether a law or a table is named, and not left to the default."""
+        return any(source is not None for source in (self.mode, self.makeham, self.table, self.q))
+
     def _with_defaults(self) -> "Mortality":
-        if any(source is not None for source in (self.mode, self.makeham, self.table, self.q)):
+        if self.is_chosen:
             return self
         if self.sex is None:
             return self.replace(mode=_DEFAULT_LAW[0], dispersion=_DEFAULT_LAW[1])

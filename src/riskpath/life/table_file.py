@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from riskpath.arrays import Floats
-from riskpath.files.numbers import Cell, parse_numbers
 from riskpath.errors import InputError
+from riskpath.files.numbers import Cell, parse_numbers
 from riskpath.files.specification import Specification, within
 from riskpath.files.table import Table, TableSource, read_table, words
 from riskpath.life.mortality import SEX_SPELLINGS, Mortality, Sex, spell_sex

@@ -10,7 +10,7 @@ import numpy as np
 from riskpath.arrays import Floats
 from riskpath.errors import InputError, warn
 from riskpath.files.specification import Specification, Year
-from riskpath.files.table import Table, TableSource, read_table, words
+from riskpath.files.table import Table, TableSource, read_table
 from riskpath.market import shiller
 from riskpath.market.history import BEST_YEAR, MAX_YEARS, MIN_YEARS, WORST_YEAR, History
 

@@ -42,6 +42,7 @@ class Generator:
         if seed < 0:
             raise InputError(f"cannot be negative, and is {seed}.", "seed")
         self.economy, self.length, self.steps, self.count = economy, length, steps, count
+        self.seed = seed
         self.ids, self.batch = np.arange(1, count + 1), np.arange(count) % BATCHES
         self._real_world, self._prefix = real_world, prefix and _checked_prefix(prefix.at_step(length), steps)
         self._start = self._prefix.steps if self._prefix else 0
@@ -75,7 +76,7 @@ class Generator:
             equity_move = economy.correlation * rate_move + np.sqrt(1 - economy.correlation**2) * equity_move
             residual = np.sqrt(square - mean**2 / length) * random.standard_normal(rate_move.shape)
             move, tail = sigma * rate_move, sigma * (mean / length * rate_move + residual)
-        if self._real_world:
+        if self._real_world and sigma:
             # A constant market price of risk, of the size that gives the bond fund its premium.
             pull = (
                 economy.bond_premium
@@ -111,6 +112,7 @@ class Generator:
             self.batch[chosen],
             self.description,
             factor[1:],
+            self.seed,
         )
         return self._after_prefix(made, self._prefix) if self._prefix else made
 

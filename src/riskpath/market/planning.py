@@ -1,6 +1,7 @@
 """Planning scenarios: twenty quarters, each path set by six factors."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -56,7 +57,7 @@ def sample_planning(economy: Economy, length: float, count: int, seed: int = 0) 
         raise InputError(f"must be from 1 to {MAX_PATHS:,} for planning scenarios.", "paths")
     low, high = np.transpose(list(RANGES.values()))
     rows = low + (high - low) * sobol_points(count, len(RANGES), np.random.default_rng(seed))
-    return _paths(economy, length, rows, f"{count:,} planning scenarios")
+    return replace(_paths(economy, length, rows, f"{count:,} planning scenarios"), seed=seed)
 
 
 def _paths(economy: Economy, length: float, rows: Floats, description: str) -> Scenarios:

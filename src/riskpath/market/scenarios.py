@@ -37,6 +37,9 @@ class Source(Protocol):
     @property
     def description(self) -> str: ...
 
+    @property
+    def seed(self) -> int | None: ...
+
     def chunk(self, paths: range) -> "Scenarios": ...
 
 
@@ -54,6 +57,7 @@ class Scenarios:
     description: str
     rate_factor: Floats | None = None
     """Hull and White's state at each step's end, where it is known."""
+    seed: int | None = None
 
     @property
     def count(self) -> int:

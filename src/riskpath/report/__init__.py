@@ -1,6 +1,8 @@
-"""Results in plain words: one description of each, shown in the terminal or as a page that opens offline."""
+"""Results in plain words: one description of each, shown in the terminal or as a page that opens offline.
+
+The pages are in `retirement` and `annuities`, apart, so that neither pays for the other's imports.
+"""
 
 from riskpath.report.page import Page, write_page
-from riskpath.report.retirement import check_page, learning_page, plan_page
 
-__all__ = ["Page", "check_page", "learning_page", "plan_page", "write_page"]
+__all__ = ["Page", "write_page"]

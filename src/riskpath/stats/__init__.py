@@ -1,5 +1,13 @@
 """Estimates from samples."""
 
-from riskpath.stats.estimates import Estimate, batch_mean, mean_of, tail_mean, weighted_quantile
+from riskpath.stats.estimates import (
+    Estimate,
+    batch_mean,
+    batch_sums_mean,
+    estimates_table,
+    mean_of,
+    tail_mean,
+    weighted_quantile,
+)
 
-__all__ = ["Estimate", "batch_mean", "mean_of", "tail_mean", "weighted_quantile"]
+__all__ = ["Estimate", "batch_mean", "batch_sums_mean", "estimates_table", "mean_of", "tail_mean", "weighted_quantile"]

@@ -1,6 +1,7 @@
 """Means with their standard errors, and quantiles of weighted outcomes."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,13 +27,18 @@ def weighted_quantile(values: Floats, weights: Floats, level: float) -> float | 
 
 def batch_mean(values: Floats, batch: Array) -> Estimate:
     """The mean of values whose batches, numbered from 0, are independent of each other but not within."""
-    sums, sizes = np.bincount(batch, values), np.bincount(batch)
-    mean = float(values.mean())
-    if len(sums) < 2:
-        return Estimate(mean, float("nan"))
-    return Estimate(
-        mean, float(np.sqrt(np.sum((sums - mean * sizes) ** 2) * len(sums) / (len(sums) - 1)) / len(values))
-    )
+    return Estimate(*map(float, batch_sums_mean(np.bincount(batch, values), np.bincount(batch))))
+
+
+def batch_sums_mean(sums: Floats, sizes: Array) -> tuple[Floats, Floats]:
+    """Means and their standard errors, from each batch's sum along the last axis. One batch gives no error."""
+    mean = sums.sum(axis=-1) / sizes.sum()
+    scatter = np.sum((sums - np.multiply.outer(mean, sizes)) ** 2, axis=-1)
+    return mean, np.sqrt(scatter * (len(sizes) / (len(sizes) - 1) if len(sizes) > 1 else np.nan)) / sizes.sum()
+
+
+def estimates_table(label: str, rows: Mapping[str, Estimate]) -> dict[str, list[Any]]:
+    return {label: list(rows), **{name: [getattr(row, name) for row in rows.values()] for name in Estimate._fields}}
 
 
 def tail_mean(values: Floats, level: float, batch: Array) -> Estimate:

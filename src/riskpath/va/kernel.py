@@ -11,12 +11,12 @@ import numba
 import numpy as np
 
 from riskpath.arrays import Array, Floats
+from riskpath.va.columns import RIDERS
 
 LANES = 128
 TOLERANCE = 0.005
 """In years. Ages and terms rounded to two decimals still fall on the step that was meant."""
 
-RIDERS = ("gmdb", "gmab", "gmwb")
 VALUE_COMPONENTS = (*RIDERS, "rider_fees")
 COMPANY_COMPONENTS = (*VALUE_COMPONENTS, "base_fees", "surrender_charges", "expenses")
 ALL_COMPONENTS = (

@@ -1,0 +1,291 @@
+"""`riskpath va`."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from riskpath.cli.output import Json, Report, Seed, check_outputs, present, progress_bar
+from riskpath.errors import InputError
+from riskpath.files.export import check_table_path, to_json, write_table
+
+if TYPE_CHECKING:
+    from riskpath.report import Page
+    from riskpath.va import Basis
+
+app = typer.Typer(no_args_is_help=True, help="Project and value variable annuity guarantees.", rich_markup_mode=None)
+
+PolicyFile = Annotated[
+    Path | None, typer.Argument(metavar="[POLICIES]", help="An in-force table; by default a sample.")
+]
+BasisFile = Annotated[
+    Path | None, typer.Option("--basis", metavar="FILE", help="The assumptions; by default an example.")
+]
+Paths = Annotated[int | None, typer.Option(metavar="N", help="Scenarios to make; 1,024 unless given.")]
+ScenarioFile = Annotated[
+    Path | None, typer.Option("--scenarios", metavar="FILE", help="Your own: a long table, or the Academy's folder.")
+]
+RealWorld = Annotated[bool, typer.Option("--real-world", help="The scenarios have risk premia.")]
+Threads = Annotated[int | None, typer.Option(min=1, max=1024, metavar="N", help="One for each core unless given.")]
+Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table (.csv, .xlsx, .parquet).")]
+
+
+@app.command()
+def sample(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write it (.csv, .xlsx, .parquet).")],
+    policies: Annotated[int, typer.Option(metavar="N", help="How many.")] = 1000,
+    as_json: Json = False,
+    seed: Seed = 0,
+) -> None:
+    """Make up a realistic mixed block."""
+    from riskpath import va
+
+    _check(out, [])
+    write_table(va.sample(policies, seed), out)
+    print(
+        to_json({"policies": policies, "file": str(out), "seed": seed}) if as_json else f"Wrote {policies:,} policies."
+    )
+
+
+@app.command()
+def value(
+    policies: PolicyFile = None,
+    basis: BasisFile = None,
+    paths: Paths = None,
+    scenarios: ScenarioFile = None,
+    real_world: RealWorld = False,
+    per_policy: Annotated[bool, typer.Option("--per-policy", help="Value each policy, for --out or --json.")] = False,
+    out: Out = None,
+    report: Report = None,
+    as_json: Json = False,
+    seed: Seed = 0,
+    threads: Threads = None,
+) -> None:
+    """The present value of claims less rider fees, with its standard error."""
+    from riskpath import va
+    from riskpath.report.annuities import valuation_page
+
+    if per_policy and out is None and not as_json:
+        raise InputError("needs --out FILE to write the values to.", "--per-policy")
+    job = partial(va.value, paths=paths, scenarios=scenarios, real_world=real_world, per_policy=per_policy, seed=seed)
+    _run(job, valuation_page, policies, basis, scenarios, out, report, as_json, threads)
+
+
+@app.command()
+def project(
+    policies: PolicyFile = None,
+    basis: BasisFile = None,
+    paths: Paths = None,
+    scenarios: ScenarioFile = None,
+    real_world: RealWorld = False,
+    by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Split by a policy column, or by riders.")] = None,
+    mean: Annotated[bool, typer.Option("--mean", help="Write the mean over scenarios, not each one.")] = False,
+    accounts: Annotated[bool, typer.Option("--accounts", help="Add the account's roll-forward.")] = False,
+    out: Out = None,
+    report: Report = None,
+    as_json: Json = False,
+    seed: Seed = 0,
+    threads: Threads = None,
+) -> None:
+    """Cash flows by component, step and scenario."""
+    from riskpath import va
+    from riskpath.report.annuities import projection_page
+
+    job = partial(va.project, paths=paths, scenarios=scenarios, real_world=real_world, seed=seed)
+    job = partial(job, by=by, mean=mean or out is None, accounts=accounts)
+    _run(job, projection_page, policies, basis, scenarios, out, report, as_json, threads)
+
+
+@app.command()
+def greeks(
+    policies: PolicyFile = None,
+    basis: BasisFile = None,
+    paths: Paths = None,
+    out: Out = None,
+    report: Report = None,
+    as_json: Json = False,
+    seed: Seed = 0,
+    threads: Threads = None,
+) -> None:
+    """Delta, gamma, vega and key-rate rho, on common random numbers."""
+    from riskpath import va
+    from riskpath.report.annuities import greeks_page
+
+    _run(partial(va.greeks, paths=paths, seed=seed), greeks_page, policies, basis, None, out, report, as_json, threads)
+
+
+@app.command()
+def reserve(
+    policies: PolicyFile = None,
+    basis: BasisFile = None,
+    paths: Paths = None,
+    scenarios: ScenarioFile = None,
+    out: Out = None,
+    report: Report = None,
+    as_json: Json = False,
+    seed: Seed = 0,
+    threads: Threads = None,
+) -> None:
+    """CTE70 and CTE98 of the greatest accumulated deficiency, on real-world scenarios."""
+    from riskpath import va
+    from riskpath.report.annuities import reserve_page
+
+    job = partial(va.reserve, paths=paths, scenarios=scenarios, seed=seed)
+    _run(job, reserve_page, policies, basis, scenarios, out, report, as_json, threads)
+
+
+@app.command()
+def fair_fee(
+    policies: PolicyFile = None,
+    basis: BasisFile = None,
+    behaviour: Annotated[
+        str, typer.Option(metavar="static", help="Holders withdraw the contractual amount.")
+    ] = "static",
+    paths: Annotated[int | None, typer.Option(metavar="N", help="By default, enough for 0.1 of a basis point.")] = None,
+    out: Out = None,
+    report: Report = None,
+    as_json: Json = False,
+    seed: Seed = 0,
+    threads: Threads = None,
+) -> None:
+    """The one rider fee at which the block's value is zero."""
+    from riskpath import va
+    from riskpath.report.annuities import fair_fee_page
+
+    if behaviour.lower() != "static":
+        raise InputError(f"only static behaviour can be valued, not {behaviour!r}.", "--behaviour")
+    _run(
+        partial(va.fair_fee, paths=paths, seed=seed),
+        fair_fee_page,
+        policies,
+        basis,
+        None,
+        out,
+        report,
+        as_json,
+        threads,
+    )
+
+
+@app.command()
+def explain(
+    policies: PolicyFile = None,
+    basis: BasisFile = None,
+    policy: Annotated[str | None, typer.Option(metavar="ID", help="The first unless given.")] = None,
+    scenario: Annotated[str | None, typer.Option(metavar="ID", help="The first unless given.")] = None,
+    paths: Paths = None,
+    scenarios: ScenarioFile = None,
+    real_world: RealWorld = False,
+    out: Out = None,
+    report: Report = None,
+    as_json: Json = False,
+    seed: Seed = 0,
+) -> None:
+    """One policy on one scenario, step by step. With --out FILE.xlsx, a workbook for an auditor."""
+    from riskpath import va
+    from riskpath.report.annuities import explanation_page
+
+    def job(block: Any, chosen: "Basis", workers: Any) -> Any:
+        return va.explain(
+            block, chosen, policy, scenario, paths=paths, scenarios=scenarios, real_world=real_world, seed=seed
+        )
+
+    _run(job, explanation_page, policies, basis, scenarios, out, report, as_json, None)
+
+
+@app.command("scenarios")
+def make_scenarios(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[SCENARIOS]", help="Your own set to test and convert.")
+    ] = None,
+    basis: BasisFile = None,
+    paths: Paths = None,
+    real_world: RealWorld = False,
+    planning: Annotated[
+        bool, typer.Option("--planning", help="Five years, spread over the six planning factors.")
+    ] = False,
+    factor: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Make one planning path; may repeat.")
+    ] = None,
+    after: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="One path for all to follow first: a hybrid set.")
+    ] = None,
+    out: Out = None,
+    report: Report = None,
+    as_json: Json = False,
+    seed: Seed = 0,
+) -> None:
+    """Make scenarios or read yours, and put them to the martingale test."""
+    from riskpath import __version__, va
+    from riskpath.report.annuities import martingale_page
+    from riskpath.va.assumptions import digest
+    from riskpath.va.inputs import DEFAULT_PATHS, as_source
+
+    if sum(map(bool, (file, planning or factor, real_world or after))) > 1 or ((file or factor) and paths):
+        raise InputError("choose one: a file, --factor, --planning, or scenarios to make (--real-world, --after).")
+    chosen, name, inputs = _basis(basis)
+    _check(out, [*inputs, file, after], report)
+    count, source = DEFAULT_PATHS if paths is None else paths, None
+    if file is not None:
+        source = as_source(file, chosen)
+    elif planning or factor:
+        source = va.planning_scenarios(
+            chosen, [dict(each.partition("=")[::2] for each in factor)] if factor else count, seed=seed
+        )
+    source = source or va.scenarios(chosen, count, real_world=real_world, after=after, seed=seed)
+    if out is not None:
+        write_table(va.gather(source).table(), out)
+    test = va.martingale_test(source, chosen.market.yields)
+    record = {
+        "version": __version__,
+        "seed": source.seed,
+        "input_hashes": {"basis": digest(chosen)},
+        "market": chosen.market.model_dump(),
+    }
+    present(lambda: test.summary() | record, partial(martingale_page, test, name), as_json, report)
+
+
+def _basis(file: Path | None) -> tuple["Basis", str, list[Path]]:
+    from riskpath.va.basis import example_basis, read_basis
+
+    if file is None:
+        return example_basis(), "the built-in example basis", []
+    basis, inputs = read_basis(file)
+    return basis, file.name, inputs
+
+
+def _check(out: Path | None, inputs: list[Any], report: Path | None = None) -> None:
+    folders = [path for path in inputs if path and path.is_dir()]
+    check_outputs([*filter(None, inputs), *(file for folder in folders for file in folder.iterdir())], out, report)
+    if out is not None:
+        check_table_path(out)
+
+
+def _run(
+    job: Callable[..., Any],
+    page: Callable[..., "Page"],
+    policies: Path | None,
+    basis: Path | None,
+    scenarios: Path | None,
+    out: Path | None,
+    report: Path | None,
+    as_json: bool,
+    threads: int | None,
+) -> None:
+    from riskpath import va
+    from riskpath.report.annuities import record_rows
+    from riskpath.va.sampling import EXAMPLE_POLICIES
+
+    chosen, basis_name, inputs = _basis(basis)
+    _check(out, [*inputs, policies, scenarios], report)
+    name = f"{policies.name if policies else 'the built-in sample block'} on {basis_name}"
+    with progress_bar("Projecting") as progress:
+        result = job(
+            policies or va.sample_block(EXAMPLE_POLICIES, chosen), chosen, workers=va.Workers(threads, progress)
+        )
+    if out is not None:
+        about = dict(zip(("item", "detail"), zip(*record_rows(result.record), strict=True), strict=True))
+        write_table(result.table(), out, getattr(result, "sheets", dict)() | {"About": about})
+    present(lambda: {"inputs": name} | result.summary(), partial(page, result, name), as_json, report)

@@ -1,0 +1,192 @@
+"""The policy table's columns: which there are, and where in the user's extract each is found."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from riskpath.arrays import Array
+from riskpath.errors import InputError, closest, warn
+from riskpath.files.dates import parse_dates
+from riskpath.files.numbers import parse_typed
+from riskpath.files.specification import within
+from riskpath.files.table import Table, words
+from riskpath.market.scenarios import FUNDS
+from riskpath.va.basis import Basis, Setting
+
+RIDERS = ("gmdb", "gmab", "gmwb")
+GROWTH_TERMS = ("rollup", "ratchet", "stop_age")
+DATES = ("birth_date", "issue_date", "maturity_date")
+FIELDS = (
+    *("policy_id", "product", "age", "sex", "account_value", "count", "term_years", "duration_years"),
+    *(*DATES, "issue_age", "issue_term", *RIDERS),
+    *("withdrawal", "withdrawal_rate", "withdrawal_age", "withdrawal_start_years", "lifetime"),
+    *("base_fee", "rider_fee", "fee_on", "fund", *GROWTH_TERMS),
+    *(f"{rider}_{term}" for rider in RIDERS for term in GROWTH_TERMS),
+)
+_FUND_WEIGHT = re.compile(r"(?:fund_|weight_)(?!value|index|name|code|id$)(.+?)(?:_weight)?|(.+)_weight")
+_RIDER = re.compile(r"(g[ml]?[a-z]b|gmxb)(_base|_rollup|_ratchet)?|(gmdb|gmab|gmwb)_.*")
+_FLAGS = dict.fromkeys(("true", "yes", "y", "t", "1"), 1.0) | dict.fromkeys(("false", "no", "n", "f", "0"), 0.0)
+
+
+def field_name(text: str) -> str:
+    return words(text).replace(" %", "").replace("roll up", "rollup").replace(" ", "_")
+
+
+def title_of(component: str) -> str:
+    return component.upper() if component in RIDERS else component.replace("_", " ").capitalize()
+
+
+def fund_of(field: str, basis: Basis) -> str | None:
+    """The fund whose weight this field holds: `equity`, `equity_weight` and `fund_equity` are all equity's."""
+    match = _FUND_WEIGHT.fullmatch(field)
+    if match or field in FUNDS or field in map(field_name, basis.funds):
+        return (match[1] or match[2] if match else field).replace("_", " ")
+    return None
+
+
+class Fields:
+    """A field comes from the row's product, else from the column mapped to it or named for it, else a default."""
+
+    def __init__(self, table: Table, basis: Basis) -> None:
+        self.table, self._basis = table, basis
+        mapped = {self._known(name, "columns"): self._column(column) for name, column in basis.columns.items()}
+        self._defaults = {self._known(name, "defaults"): value for name, value in basis.defaults.items()}
+        self._products = {
+            code.strip().lower(): {self._known(name, f"products.{code}"): value for name, value in terms.items()}
+            for code, terms in basis.products.items()
+        }
+        self._sources = self._named_columns(set(mapped.values())) | mapped
+        self._rows_of = self._product_rows()
+        self.used = set(self._sources.values())
+
+    @property
+    def names(self) -> list[str]:
+        return list(
+            dict.fromkeys(
+                [*self._sources, *self._defaults, *(name for terms in self._products.values() for name in terms)]
+            )
+        )
+
+    def refuse(self, faulty: Array, field: str | None, cause: str) -> None:
+        """Stop if any row is faulty, listing the rows."""
+        column = self._sources.get(field or "")
+        self.table.refuse(faulty, column, cause if column is not None or field is None else f"{field} {cause}")
+
+    def numbers(self, field: str, default: float = np.nan) -> Array:
+        def read(table: Table, column: int) -> Array:
+            values = table.numbers(column, blanks=True)
+            if "%" in table.columns[column] and not any("%" in text for text in table.texts(column)):
+                # A workbook may show percent and still store fractions, and then no fee or rate passes 0.1.
+                return (
+                    values / 100
+                    if np.nanmax(values, initial=0) > (1 if fund_of(field, self._basis) else 0.1)
+                    else values
+                )
+            return values
+
+        values = self._gather(
+            field, read, lambda value: parse_typed(value) if isinstance(value, str) else value, np.nan, float
+        )
+        return np.where(np.isnan(values), default, values)
+
+    def texts(self, field: str) -> Array:
+        return self._gather(field, Table.texts, str, "", object)
+
+    def flags(self, field: str) -> Array:
+        """1, 0, or NaN for a blank."""
+        meanings = _FLAGS | {"": np.nan}
+        values = np.array([meanings.get(text.lower(), -1) for text in self.texts(field)])
+        self.refuse(values == -1, field, "must be true or false.")
+        return values
+
+    def dates(self, field: str) -> Array:
+        blank = np.datetime64("NaT")
+        read = lambda table, column: table.dates(column, self._basis.day_first)  # noqa: E731
+        return self._gather(
+            field, read, lambda value: parse_dates([str(value)], lambda _: "")[0], blank, "datetime64[D]"
+        )
+
+    def check_unused(self) -> None:
+        """A column that is passed over must not be a rider, or a misspelling of something that changes the value."""
+        unused = [name for column, name in enumerate(self.table.columns) if name and column not in self.used]
+        for name in unused:
+            field = field_name(name)
+            if _RIDER.fullmatch(field) and field not in FIELDS:
+                raise InputError(
+                    f"is not a rider or term that can be valued; the riders are {', '.join(RIDERS)}.",
+                    f"{self.table.name}, column {name}",
+                )
+            meant = closest(
+                field, set(FIELDS) - set(self.names) - {"product", "fund", *DATES, "issue_age", "issue_term"}, 0.8
+            )
+            if meant and not self._basis.columns:
+                raise InputError(
+                    f"is not a known column. Did you mean {meant}? If it is only a label, rename it.",
+                    f"{self.table.name}, column {name}",
+                )
+        if unused and not self._basis.columns:
+            warn(f"{self.table.name}: {', '.join(unused[:20])} kept only as labels, with no effect on values.")
+
+    def _gather(
+        self, field: str, read: Callable[[Table, int], Any], constant: Callable[[Any], Any], blank: Any, kind: Any
+    ) -> Array:
+        values = np.full(len(self.table), blank, kind)
+        if field in self._sources:
+            values[:] = read(self.table, self._sources[field])
+        if field in self._defaults:
+            with within(f"defaults.{field}"):
+                values[(values != values) | (values == blank)] = constant(self._defaults[field])
+        for code, rows in self._rows_of.items():
+            if (setting := self._products[code].get(field)) is None:
+                continue
+            if (column := self._column_named_by(field, setting)) is not None:
+                self.used.add(column)
+                values[rows] = read(self.table.take(rows), column)
+            else:
+                with within(f"products.{code}.{field} (not a column of {self.table.name})"):
+                    values[rows] = constant(setting)
+        return values
+
+    def _column_named_by(self, field: str, setting: Setting) -> int | None:
+        names = [words(name) for name in self.table.columns]
+        literal = field in ("fee_on", "fund", "sex") or not isinstance(setting, str)
+        return None if literal or words(str(setting)) not in names else names.index(words(str(setting)))
+
+    def _known(self, name: str, table: str) -> str:
+        field = field_name(name)
+        if field not in FIELDS and not fund_of(field, self._basis):
+            meant = closest(field, FIELDS)
+            raise InputError(
+                "is not a policy field or a rider." + f" Did you mean {meant}?" * bool(meant),
+                f"the basis, {table}.{name}",
+            )
+        return field
+
+    def _column(self, name: str) -> int:
+        return self.table.key if words(name) == words(self.table.columns[self.table.key]) else self.table.named(name)
+
+    def _named_columns(self, taken: set[int]) -> dict[str, int]:
+        found: dict[str, int] = {}
+        for column, name in enumerate(self.table.columns):
+            field = {"gender": "sex", "id": "policy_id"}.get(field_name(name), field_name(name))
+            wanted = column not in taken and (field in FIELDS or fund_of(field, self._basis))
+            if wanted and found.setdefault(field, column) != column:
+                raise InputError(f"has two columns for {field}.", self.table.name)
+        return found
+
+    def _product_rows(self) -> dict[str, list[int]]:
+        if not self._products:
+            return {}
+        if "product" not in self._sources:
+            raise InputError(
+                'has no product column for the basis\'s [products]. Map one: product = "...".', self.table.name
+            )
+        codes = np.array([text.lower() for text in self.table.texts(self._sources["product"])])
+        self.refuse(
+            ~np.isin(codes, list(self._products)),
+            "product",
+            f"is not among the basis's products, {', '.join(self._basis.products)}.",
+        )
+        return {code: rows for code in self._products if (rows := np.flatnonzero(codes == code).tolist())}

@@ -1,0 +1,139 @@
+"""Runs the kernel over chunks of scenarios and policies. Memory never grows with their product."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riskpath import __version__
+from riskpath.arrays import Array, Floats
+from riskpath.errors import warn
+from riskpath.market.scenarios import Scenarios, Source, chunk_size, chunks_of
+from riskpath.parallel import Workers
+from riskpath.va import kernel
+from riskpath.va.assumptions import assumptions, digest
+from riskpath.va.kernel import LANES
+from riskpath.va.model import Model
+
+_STEPS_PER_CHUNK = 2.5e8
+"""About half a second, which bounds the wait after Ctrl-C."""
+_MOST_FLOWS_PER_CHUNK = 4e6
+
+
+class Wanted(NamedTuple):
+    """What a run records."""
+
+    components: tuple[str, ...]
+    rows: Array
+    """The row that each step's flows are added to."""
+    discounted: bool
+    group: Array = None
+    """Each policy's group, numbered from 0."""
+
+
+class Piece(NamedTuple):
+    groups: slice
+    paths: slice
+    flows: Floats
+    """By group, row, component and scenario."""
+
+
+@dataclass
+class Run:
+    """One pass of a block over scenarios. Iterate over `pieces`; the other figures are complete after that."""
+
+    model: Model
+    source: Source
+    workers: Workers
+    seconds: float = 0.0
+    remaining: Floats = field(default_factory=lambda: np.zeros(3))
+
+    def pieces(self, wanted: Wanted, reduce: Callable[[Piece], Any] = lambda piece: piece) -> Iterator[Any]:
+        """Each chunk's flows, after `reduce` on its own thread. Sums over pieces must follow this order."""
+        model, source = self.model, self.source
+        model.check_horizon(source)
+        policies, weights = model.policies, model.fund_weights(source)
+        if wanted.group is not None:
+            order = np.argsort(wanted.group, kind="stable")
+            policies, weights = policies[order], weights[order]
+            policies["group"] = wanted.group[order]
+
+        def work(chunk: tuple[range, slice]) -> tuple[Any, Floats]:
+            paths, part = chunk
+            own, first = policies[part].copy(), int(policies["group"][part.start])
+            own["group"] -= first
+            flows, remaining = project_chunk(model, own, weights[part], source.chunk(paths), wanted)
+            return reduce(Piece(slice(first, first + len(flows)), slice(paths.start, paths.stop), flows)), remaining
+
+        # Compiles, or loads what was compiled before, off the clock.
+        project_chunk(model, policies[:0], weights[:0], source.chunk(range(1)), wanted)
+        start = time.perf_counter()
+        chunks = [
+            (paths, part) for paths in chunks_of(source) for part in _policy_chunks(policies, source.steps, wanted)
+        ]
+        for _, (result, remaining) in self.workers.map(work, chunks):
+            self.remaining += remaining / source.count
+            yield result
+        self.seconds += time.perf_counter() - start
+
+    def cut_off(self) -> dict[str, float] | None:
+        """What still has a guarantee at the horizon, on average over scenarios."""
+        if not self.remaining[0] > 1e-9:
+            return None
+        years = self.model.steps * self.model.basis.length
+        return dict(
+            zip(("years", "policies", "account_value", "guarantee"), [years, *self.remaining.tolist()], strict=True)
+        )
+
+    def record(self) -> dict[str, Any]:
+        """What every result keeps: how it was made, and what its horizon left out."""
+        model, source = self.model, self.source
+        if left := self.cut_off():
+            warn(
+                f"the horizon of {left['years']:g} years cuts off live guarantees: {left['policies']:,.4g} policies remain, "
+                f"with accounts of {left['account_value']:,.0f} and guarantees of {left['guarantee']:,.0f}."
+            )
+        hashes = {"policies": model.block.digest(), "basis": digest(model.basis)}
+        return {
+            "policies": len(model.block),
+            "paths": source.count,
+            "policy_steps": model.policy_steps * source.count,
+            "projection_seconds": self.seconds,
+            "in_force_at_horizon": left,
+            "version": __version__,
+            "seed": source.seed,
+            "input_hashes": hashes | ({"scenarios": source.digest()} if isinstance(source, Scenarios) else {}),
+            "assumptions": assumptions(model, source),
+        }
+
+
+def project_chunk(
+    model: Model, policies: Array, weights: Floats, scenarios: Scenarios, wanted: Wanted, trail: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """Flows by group, row, component and scenario, and the sum over scenarios of what the horizon cuts off."""
+    scenarios = scenarios.first(model.steps)
+    discount = np.exp(-scenarios.length * scenarios.short_rate * wanted.discounted)
+    shape = (policies["group"].max(initial=0) + 1, wanted.rows[-1] + 1, len(wanted.components))
+    trail = np.zeros((0, 0, 0)) if trail is None else trail
+    tiles, remaining, state, arrays = [], np.zeros(3), kernel.new_state(), model.assumption_arrays()
+    for first in range(0, scenarios.count, LANES):
+        growth, factors = (
+            np.ascontiguousarray(array[..., first : first + LANES]) for array in (scenarios.growth, discount)
+        )
+        flows, left = np.zeros((*shape, factors.shape[1])), np.zeros((3, factors.shape[1]))
+        kernel.project_tile(policies, weights, *arrays, growth, factors, wanted.rows, state, flows, left, trail)
+        tiles.append(flows)
+        remaining += left @ (1 / factors.prod(axis=0))
+    return tiles[0] if len(tiles) == 1 else np.concatenate(tiles, axis=-1), remaining
+
+
+def _policy_chunks(policies: Array, steps: int, wanted: Wanted) -> list[slice]:
+    """Runs of policies with about equal work, and few enough groups that their flows stay small."""
+    work = np.cumsum(policies["steps"]) * chunk_size(steps) // _STEPS_PER_CHUNK
+    per_group = (wanted.rows[-1] + 1) * len(wanted.components) * chunk_size(steps)
+    groups = policies["group"] // max(_MOST_FLOWS_PER_CHUNK // per_group, 1)
+    edges = [0, *(np.flatnonzero(np.diff(work) + np.diff(groups)) + 1).tolist(), len(policies)]
+    return [slice(start, stop) for start, stop in pairwise(edges)]
