@@ -31,7 +31,9 @@ def assumptions(model: Model, source: Source) -> dict[str, str]:
             f"{market.correlation:g}; bond fund of {market.bond_term:g}-year bonds"
         )
     if not isinstance(source, Scenarios) and "real-world" in source.description:
-        stated["Risk premia"] = f"equity {_percent(market.equity_premium)}, bonds {_percent(market.bond_premium * bool(market.rate_volatility))}"
+        stated["Risk premia"] = (
+            f"equity {_percent(market.equity_premium)}, bonds {_percent(market.bond_premium * bool(market.rate_volatility))}"
+        )
     return stated | {
         "Mortality": _mortality(model),
         "Lapses": f"{_percent(*lapse.rates)} by policy year" + ", dynamic" * lapse.dynamic

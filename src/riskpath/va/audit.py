@@ -96,7 +96,7 @@ def explain(
         model, policy, weights, path, Wanted(ALL_COMPONENTS, np.arange(model.steps), False), trail
     )
     flows = dict(zip(ALL_COMPONENTS, recorded[0, :count, :, 0].T, strict=True))
-    start, fees, bases, deaths, _, end = (dict(zip(STATE, stage, strict=True)) for stage in trail.transpose(1, 2, 0))
+    start, bases, deaths, end = (dict(zip(STATE, stage, strict=True)) for stage in trail.transpose(1, 2, 0))
 
     years, growth = model.basis.length * np.arange(1, count + 1), path.growth[:count, :, 0] @ weights[0]
     discount = path.discount()[:count, 0]
@@ -107,8 +107,8 @@ def explain(
         "policies_start": start["lives"],
         "account_start": start["account"],
         "fund_return": growth - 1,
-        "fees": start["account"] * growth - fees["account"],
-        "account_after_fees": fees["account"],
+        "fees": start["account"] * growth - bases["account"],
+        "account_after_fees": bases["account"],
         **{f"{rider}_base": bases[rider] for rider in RIDERS},
         "deaths": start["lives"] - deaths["lives"],
         "withdrawn": deaths["account"] - end["account"],

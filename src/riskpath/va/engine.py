@@ -117,16 +117,19 @@ def project_chunk(
     scenarios = scenarios.first(model.steps)
     discount = np.exp(-scenarios.length * scenarios.short_rate * wanted.discounted)
     shape = (policies["group"].max(initial=0) + 1, wanted.rows[-1] + 1, len(wanted.components))
-    trail = np.zeros((0, 0, 0)) if trail is None else trail
+    trail = np.zeros((1, 0, 0)) if trail is None else trail
     tiles, remaining, state, arrays = [], np.zeros(3), kernel.new_state(), model.assumption_arrays()
+    growth, factors = kernel.lane_array(*scenarios.growth.shape[:2]), kernel.lane_array(scenarios.steps)
     for first in range(0, scenarios.count, LANES):
-        growth, factors = (
-            np.ascontiguousarray(array[..., first : first + LANES]) for array in (scenarios.growth, discount)
+        lanes = min(LANES, scenarios.count - first)
+        growth[..., :lanes], factors[:, :lanes] = (
+            array[..., first : first + lanes] for array in (scenarios.growth, discount)
         )
-        flows, left = np.zeros((*shape, factors.shape[1])), np.zeros((3, factors.shape[1]))
-        kernel.project_tile(policies, weights, *arrays, growth, factors, wanted.rows, state, flows, left, trail)
-        tiles.append(flows)
-        remaining += left @ (1 / factors.prod(axis=0))
+        flows, left = kernel.lane_array(*shape), np.zeros((3, lanes))
+        flat = flows.reshape(*shape[:2], -1)
+        kernel.project_tile(policies, weights, *arrays, lanes, growth, factors, wanted.rows, state, flat, left, trail)
+        tiles.append(flows[..., :lanes])
+        remaining += left @ (1 / factors[:, :lanes].prod(axis=0))
     return tiles[0] if len(tiles) == 1 else np.concatenate(tiles, axis=-1), remaining
 
 
