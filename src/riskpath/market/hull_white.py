@@ -70,7 +70,8 @@ class Generator:
         mean, square = self._integral(length, 1), self._integral(length, 2)
         shocks, random = self._shocks.draw(paths)
         equity_move = np.sqrt(length) * shocks[:, 0]
-        move = tail = np.zeros_like(equity_move)
+        # Certain rates are worked out once, not for each scenario.
+        move = tail = np.zeros((len(equity_move), 1))
         if sigma:
             rate_move = np.sqrt(length) * shocks[:, 1]
             equity_move = economy.correlation * rate_move + np.sqrt(1 - economy.correlation**2) * equity_move
@@ -85,7 +86,7 @@ class Generator:
             )
             move, tail = move - pull * length, tail - pull * mean
 
-        factor = np.empty((len(move) + 1, len(paths)))
+        factor = np.empty((len(move) + 1, move.shape[1]))
         factor[0], factor[1:], decay = self._first_factor(), move - reversion * tail, np.exp(-reversion * length)
         if factor.any():
             for step in range(len(move)):
@@ -101,17 +102,20 @@ class Generator:
             "bond": cash - on_move * move - on_tail * tail - bond_variance / 2,
             "cash": cash,
         }
-        growth = np.exp(np.stack([logs[fund] for fund in self.funds], axis=1))
+        growth = np.empty((len(move), len(self.funds), len(paths)))
+        for index, fund in enumerate(self.funds):
+            growth[:, index] = np.exp(logs[fund])
+        short_rate, states = (np.broadcast_to(array, equity_move.shape) for array in (cash / length, factor[1:]))
         chosen = slice(paths.start, paths.stop)
         made = Scenarios(
             length,
             self.funds,
             growth,
-            cash / length,
+            short_rate,
             self.ids[chosen],
             self.batch[chosen],
             self.description,
-            factor[1:],
+            states,
             self.seed,
         )
         return self._after_prefix(made, self._prefix) if self._prefix else made

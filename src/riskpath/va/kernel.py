@@ -88,6 +88,7 @@ def _step(
     out: Floats,
     trail: Floats,
 ) -> None:
+    """In three loops: in one, each lane would wait on a chain of divisions too long for the processor to overlap."""
     for lane in range(lanes):
         gmdb, gmab, gmwb = state[_GMDB + lane], state[_GMAB + lane], state[_GMWB + lane]
         # Lives carry the discount factor, so that every flow comes out discounted at no cost.
@@ -121,9 +122,14 @@ def _step(
         if detail >= _ACCOUNTS:
             out[ON_DEATH + lane] += deaths * account
         _record(detail, trail, 2, (gmdb, gmab, gmwb, account, lives))
+        state[_LIVES + lane], state[_ACCOUNT + lane] = lives, account
+        if rules >= _MOVING_BASES:
+            state[_GMDB + lane], state[_GMAB + lane], state[_GMWB + lane] = gmdb, gmab, gmwb
 
-        # 5: the withdrawal, whose amount a withdrawal rate only ever raises.
-        if rules >= _WITHDRAWING:
+    # 5: the withdrawal, whose amount a withdrawal rate only ever raises.
+    if rules >= _WITHDRAWING:
+        for lane in range(lanes):
+            lives, account, gmwb = state[_LIVES + lane], state[_ACCOUNT + lane], state[_GMWB + lane]
             amount = max(state[_AMOUNT + lane], rates.withdrawing * rates.withdrawal_rate * gmwb)
             due = rates.withdrawing * min(amount, gmwb + rates.beyond_base)
             paid = min(due, account)
@@ -131,10 +137,15 @@ def _step(
             if detail >= _ACCOUNTS:
                 out[WITHDRAWALS + lane] += lives * paid
             pro_rata = 1 - min(due / max(account, _TINY), 1.0)
-            gmdb, gmab, gmwb = gmdb * pro_rata, gmab * pro_rata, max(gmwb - due, 0.0)
-            state[_AMOUNT + lane], account = amount, account - paid
+            state[_GMDB + lane] *= pro_rata
+            state[_GMAB + lane] *= pro_rata
+            state[_GMWB + lane] = max(gmwb - due, 0.0)
+            state[_AMOUNT + lane], state[_ACCOUNT + lane] = amount, account - paid
 
-        # 6: maturity, or else lapses, with the Academy's 2005 multiplier. An empty account that pays is kept.
+    # 6: maturity, or else lapses, with the Academy's 2005 multiplier. An empty account that pays is kept.
+    for lane in range(lanes):
+        gmdb, gmab, gmwb = state[_GMDB + lane], state[_GMAB + lane], state[_GMWB + lane]
+        lives, account = state[_LIVES + lane], state[_ACCOUNT + lane]
         if rules >= _MATURING:
             matured = lives * rates.maturing
             lives -= matured
@@ -152,10 +163,7 @@ def _step(
             out[ACCOUNT_VALUE + lane] += lives * account
             out[POLICIES + lane] += lives
         _record(detail, trail, 3, (gmdb, gmab, gmwb, account, lives))
-
-        state[_LIVES + lane], state[_ACCOUNT + lane] = lives, account
-        if rules >= _MOVING_BASES:
-            state[_GMDB + lane], state[_GMAB + lane], state[_GMWB + lane] = gmdb, gmab, gmwb
+        state[_LIVES + lane] = lives
 
 
 @_inlined
