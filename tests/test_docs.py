@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from riskpath import retire
+from riskpath import retire, va
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,8 +41,11 @@ def test_commands(code, riskpath):
 
 
 @pytest.mark.parametrize("code", blocks("toml"))
-def test_plans(code, write):
-    assert retire.solve(retire.load(write("plan.toml", code))).spend() > 0
+def test_plans_and_bases(code, write):
+    if "wealth" in code:
+        assert retire.solve(retire.load(write("plan.toml", code))).spend() > 0
+    else:
+        assert va.load_basis(write("basis.toml", code)).market.rate == 0.03
 
 
 def test_the_example_file_is_the_built_in_example():

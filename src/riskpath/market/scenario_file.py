@@ -77,7 +77,14 @@ def _read_long(source: TableSource, length: float, layout: ScenarioLayout) -> Sc
     for fund, factors in growth.items():
         if np.median(factors) > 1.8:
             raise InputError(f"the returns of {fund} look like growth factors. Give 0.01 for 1.01.", table.name)
-    growth.setdefault("cash", np.exp(short_rate * length))
+    cash = np.log(np.maximum(growth.setdefault("cash", np.exp(short_rate * length)), 1e-9))
+    # A file does not state its step, but what cash earns in one gives it away.
+    if (
+        np.abs(short_rate).mean() > 0.001
+        and not 0.5 < (ratio := np.abs(cash).sum() / np.abs(short_rate).sum() / length) < 2
+    ):
+        cause = f"its cash returns imply steps of {12 * length * ratio:.0f} months, not {12 * length:g}."
+        raise InputError(f"{cause} Set step under [scenarios].", table.name)
     return _scenarios(length, growth, short_rate, ids, PurePath(table.name).name)
 
 

@@ -2,7 +2,7 @@
 
 
 def money(amount: float) -> str:
-    return f"{amount:,.0f}" if abs(amount) >= 100 or amount == 0 else f"{amount:.3g}"
+    return f"{amount:,.0f}" if abs(amount) >= 100 or amount == 0 else f"{round(amount, 6) + 0:.3g}"
 
 
 def chance(probability: float) -> str:

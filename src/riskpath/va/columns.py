@@ -26,7 +26,7 @@ FIELDS = (
     *(f"{rider}_{term}" for rider in RIDERS for term in GROWTH_TERMS),
 )
 _FUND_WEIGHT = re.compile(r"(?:fund_|weight_)(?!value|index|name|code|id$)(.+?)(?:_weight)?|(.+)_weight")
-_RIDER = re.compile(r"(g[ml]?[a-z]b|gmxb)(_base|_rollup|_ratchet)?|(gmdb|gmab|gmwb)_.*")
+_RIDER = re.compile(r"(gm[a-z]{2}|gl[a-z]b)(_base|_rollup|_ratchet)?|(gmdb|gmab|gmwb)_.*")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "t", "1"), 1.0) | dict.fromkeys(("false", "no", "n", "f", "0"), 0.0)
 
 
@@ -126,7 +126,7 @@ class Fields:
                     f"is not a known column. Did you mean {meant}? If it is only a label, rename it.",
                     f"{self.table.name}, column {name}",
                 )
-        if unused and not self._basis.columns:
+        if unused:
             warn(f"{self.table.name}: {', '.join(unused[:20])} kept only as labels, with no effect on values.")
 
     def _gather(

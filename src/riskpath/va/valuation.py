@@ -7,7 +7,7 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError, warn
-from riskpath.market.martingale import martingale_test
+from riskpath.market.martingale import LEAST_BATCHES, martingale_test
 from riskpath.parallel import Workers
 from riskpath.stats import Estimate, batch_mean, batch_sums_mean, estimates_table
 from riskpath.va.engine import Piece, Run, Wanted
@@ -107,6 +107,8 @@ def _by_policy(run: Run) -> tuple[Floats, dict[str, Any]]:
 def _check_risk_neutral(run: Run) -> None:
     run.model.check_horizon(run.source)
     test = martingale_test(run.source)
+    if test.batches < LEAST_BATCHES:
+        warn(f"{test.description}: too few for the martingale test, so they are taken to be risk-neutral.")
     for fund in test.failing:
         drift, error = test.drift[fund]
         cause = f"fail the martingale test: {fund} earns {drift:+.2%} a year over the short rate (standard error {error:.2%})."
