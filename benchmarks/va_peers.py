@@ -54,7 +54,8 @@ turns = [{name: job() for name, job in jobs.items()} for _ in range(REPEATS)]
 rates = {name: median(turn[name] for turn in turns) for name in jobs}
 for name, found in rates.items():
     print(
-        f"{name:42} {found:.2e}  {found / rates['heavylight']:5.1f}x heavylight  {found / rates['lifelib']:6.0f}x lifelib"
+        f"{name:42} {found:.2e}  {found / rates['heavylight']:5.1f}x heavylight  "
+        f"{found / rates['lifelib']:6.0f}x lifelib"
     )
 theirs, ours = run([python, script])[1], va.value(few, BASIS, paths=10_000).components
 print(

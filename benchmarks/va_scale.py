@@ -24,6 +24,7 @@ with tempfile.TemporaryDirectory() as folder:
             peak = os.wait4(process.pid, 0)[2].ru_maxrss / 1024
         seconds = time.perf_counter() - start
         print(
-            f"{job:8} {policies:7,} policies  command {seconds:5.1f} s  projection {result['projection_seconds']:5.2f} s  {peak:4.0f} MB",
+            f"{job:8} {policies:7,} policies  command {seconds:5.1f} s  projection "
+            f"{result['projection_seconds']:5.2f} s  {peak:4.0f} MB",
             flush=True,
         )

@@ -28,6 +28,23 @@ def test_the_summary_from_options_alone(riskpath):
         assert phrase in text
 
 
+def test_large_amounts_are_not_broken_across_lines(riskpath):
+    assert "1,500,000" in riskpath("retire", "plan").out
+
+
+def test_a_stock_share_moves_the_chance_of_ruin(riskpath):
+    arguments = "retire", "check", "--age", 65, "--wealth", 1e6, "--spend", 45_000, "--json", "--stock-share"
+    assert riskpath(*arguments, 0).json["ruin_probability"] > 1.5 * riskpath(*arguments, 0.6).json["ruin_probability"]
+
+
+def test_learning_that_falls_short_says_so(riskpath):
+    result = riskpath(
+        "retire", "learn", "--age", 90, "--wealth", 1e6, "--risk-aversion", 20, "--method", "explore", "--rounds", 1
+    )
+    assert "Do not act on" in result.out
+    assert "Do not act on" in result.err
+
+
 def test_the_plan_that_counts_on_help_comes_second(riskpath, write):
     path = write("plan.toml", "age = 60\nwealth = 200_000\nsubsistence = 15_000")
     result = riskpath("retire", "plan", path, "--json").json

@@ -80,6 +80,7 @@ def test_life_ends_where_q_reaches_one():
         ({"table": 2585, "improvement": 1440}, "does not state yearly falls"),
         ({"table": 2585, "improvement": 1}, "write 1% as 0.01"),
         ({"table": 2386, "improvement": 0.01}, "base_year: is needed"),
+        ({"table": 2585, "sex": "female"}, "is not for a female life"),
         ({"table": 3534}, "40 is before the first age"),
         ({"mode": 88}, "go together"),
         ({"mode": 88, "dispersion": 9, "table": 2585}, "only one of mode and table"),
@@ -99,6 +100,8 @@ def test_refusals(keys, message):
         "x,Men,Women\n60,0.03,0.02\n61,1,1\n",
         "sex,age,qx,lx\nM,60,0.03,9\nM,61,1,8\nF,60,0.02,9\nF,61,1,8\n",
         "age,q (%)\n60,2\n61,100\n",
+        "age,q (%)\n60,0.02\n61,1\n",
+        "age,qx,qy\n60-61,0.03,0.02\n61+,1,1\n",
         "age,1000 q(x)\n60,20\n61,1000\n",
     ],
 )
@@ -114,6 +117,7 @@ def test_layouts_of_a_table(write, text):
         ("age,q\n60,0.1\n60,1\n", None, "row 3, column age: age 60 is also in row 2"),
         ("age,male_q,female_q\n60,1,1\n", None, 'Give sex = "male" or "female"'),
         ("sex,age,q\nM,60,1\nF,60,1\n", None, "rows for both sexes"),
+        ("age,male\n" + "".join(f"{60 + x},{0.99 - x / 50}\n" for x in range(40)), "male", "chances of surviving"),
         ("age,male_q\n60,1\n", "female", "no column of female death rates"),
     ],
 )

@@ -61,8 +61,11 @@ def test_draws_are_unbiased_for_a_history():
             stock_real=np.repeat((1 + STOCKS) ** (1 / 12) - 1, 12),
             bond_real=np.repeat((1 + BONDS) ** (1 / 12) - 1, 12),
         ),
+        csv(**{"Real stocks (%)": STOCKS, "Real bonds (%)": BONDS}),
+        csv(**{"S&P dividend yield": BONDS, "Stocks (not inflation adjusted)": nominal(STOCKS)}
+            | {"Inflation-protected bonds": nominal(BONDS), "CPI": INFLATION}),
     ],
-    ids=["fractions", "percent", "nominal", "many assets", "dates newest first", "monthly"],
+    ids=["fractions", "percent", "nominal", "many assets", "dates newest first", "monthly", "stored as fractions", "decoys"],
 )  # fmt: skip
 def test_layouts_of_a_history(write, text):
     history = read_history(write("returns.csv", text))
@@ -85,6 +88,8 @@ def test_options_settle_what_a_table_leaves_open():
         (csv(stock_real=100 * STOCKS, bond_real=BONDS), "some like fractions"),
         (csv(stock_real=1 + STOCKS), "prices or growth factors"),
         (csv(stocks=STOCKS, cpi=100 * np.cumprod(1 + INFLATION)), "column cpi looks like prices"),
+        (csv(stocks=STOCKS, cpi=np.cumprod(1 + INFLATION)), "column cpi looks like prices"),
+        (csv(stocks=STOCKS, inflation=1 + INFLATION), "column inflation looks like prices"),
         (csv(stock_real=STOCKS).replace("0.25", "25"), "row 4, column stock_real: a return of 2500%"),
         (csv(stock_real=STOCKS).replace("2005,-0.2\n", ""), "no rows for 2005"),
         (csv(stock_real=STOCKS).replace("2005", "2004"), "row 6, column Year: 2004 is also in row 5"),

@@ -66,6 +66,12 @@ def test_written_scenarios_give_the_same_value_in_any_row_order(tmp_path):
     )
 
 
+def test_monthly_scenarios_are_not_taken_for_yearly_ones():
+    monthly = pd.DataFrame(va.gather(va.scenarios(BASIS.replace(step="month"), 5)).table())
+    with pytest.raises(InputError, match="imply steps of 1 months, not 12"):
+        va.project(POLICY, BASIS, scenarios=monthly)
+
+
 def test_a_vendors_layout(write):
     text = "Scen,TIME,1 Month,Large Price,Large Income\n" + "".join(
         f"A,{time},{2 + time},{'' if time == 0 else time},0.5\n" for time in range(7)

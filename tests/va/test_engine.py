@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from riskpath import InputWarning, va
 from riskpath.va import engine
 
-pytestmark = pytest.mark.filterwarnings("ignore:the horizon of")
+pytestmark = pytest.mark.filterwarnings("ignore:the horizon of", "ignore:.*too few for the martingale")
 
 BASIS = va.example_basis().replace(step="quarter")
 EXPENSES = {"per_policy": 80, "inflation": 0.02, "of_account": 0.001}
@@ -26,14 +26,28 @@ def random_policy(random, name):
     gmdb, gmab, gmwb = (maybe(random.uniform(60, 160)) for _ in range(3))
     weights = random.dirichlet([1, 1, 1]) if random.random() < 0.6 else random.permutation([1.0, 0, 0])
     return {
-        "policy_id": name, "age": months(50, 90), "account_value": random.choice([0, 30, 100, 100]), "count": random.uniform(1, 3),
-        "term_years": maybe(months(1, 14)), "duration_years": months(0, 5), "gmdb": gmdb, "gmab": gmab, "gmwb": gmwb,
-        "withdrawal": gmwb and random.uniform(4, 25), "withdrawal_rate": random.choice([0, 0.1]) if gmwb else 0,
-        "withdrawal_start_years": random.choice([0, months(0, 5)]), "lifetime": random.random() < 0.5,
-        "base_fee": random.uniform(0, 0.02), "rider_fee": random.uniform(0.001, 0.03), "fee_on": random.choice(["account", "base"]),
-        "rollup": random.choice([0, 0.05]), "gmdb_rollup": random.choice([0, 0.03]), "ratchet": random.random() < 0.5,
-        "stop_age": random.choice([75, 85, 150]), **dict(zip(("equity", "bond", "cash"), weights, strict=True)),
-    }  # fmt: skip
+        "policy_id": name,
+        "age": months(50, 90),
+        "account_value": random.choice([0, 30, 100, 100]),
+        "count": random.uniform(1, 3),
+        "term_years": months(1, 14) if gmab else maybe(months(1, 14)),
+        "duration_years": months(0, 5),
+        "gmdb": gmdb,
+        "gmab": gmab,
+        "gmwb": gmwb,
+        "withdrawal": gmwb and random.uniform(4, 25),
+        "withdrawal_rate": random.choice([0, 0.1]) if gmwb else 0,
+        "withdrawal_start_years": random.choice([0, months(0, 5)]),
+        "lifetime": random.random() < 0.5,
+        "base_fee": random.uniform(0, 0.02),
+        "rider_fee": random.uniform(0.001, 0.03),
+        "fee_on": random.choice(["account", "base"]),
+        "rollup": random.choice([0, 0.05]),
+        "gmdb_rollup": random.choice([0, 0.03]),
+        "ratchet": random.random() < 0.5,
+        "stop_age": random.choice([75, 85, 150]),
+        **dict(zip(("equity", "bond", "cash"), weights, strict=True)),
+    }
 
 
 @given(st.integers(0, 10**6), st.sampled_from(["month", "quarter", "year"]), st.booleans())

@@ -8,7 +8,10 @@ from riskpath import InputError, InputWarning, va
 from riskpath.files.export import write_table
 
 BASIS = va.Basis(step="year", market={"rate": 0.03})
-CLEAN = "policy_id,age,sex,account_value,gmdb,rider_fee,ratchet\n007,60.5,M,1500.25,2000,0.01,true\nB,70,F,900,,0.005,false\n"
+CLEAN = (
+    "policy_id,age,sex,account_value,gmdb,rider_fee,ratchet\n"
+    "007,60.5,M,1500.25,2000,0.01,true\nB,70,F,900,,0.005,false\n"
+)
 
 
 @pytest.mark.parametrize(
@@ -49,6 +52,9 @@ def test_the_sample_reads_back(tmp_path, extension):
         ({"policy_id": ["a", "b", "a"]}, "rows 2, 4, column policy_id: the same id"),
         ({"sex": ["M", "F", "U"]}, "row 4, column sex: must be male or female"),
         ({"gmib": [None, 5, None]}, "column gmib: is not a rider"),
+        ({"gmbd": 5}, "column gmbd: is not a rider"),
+        ({"term": 5}, "Did you mean term_years"),
+        ({"gmab": [None, 5, None]}, "row 3, column gmab: needs term_years"),
         ({"rider_fees": 0.01}, "Did you mean rider_fee"),
         ({"rider_fee": [0.01, 1.25, 0.01]}, "row 3, column rider_fee: .* write 0.01"),
         ({"equity": [1, 0.6, 0.5], "bond": [0, 0.3, 0.5]}, "row 3: the fund weights .* do not sum to 1"),
@@ -109,6 +115,7 @@ fund = "fund_index"
 """
 
 
+@pytest.mark.filterwarnings("ignore:.*kept only as labels")
 def test_another_systems_extract(write, real_data):
     path = real_data / "policies/lifelib_model_point_2023Q4IF_GMXB.csv"
     block = va.read_policies(path, va.load_basis(write("basis.toml", MAP)))

@@ -83,6 +83,7 @@ def project(
     by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Split by a policy column, or by riders.")] = None,
     mean: Annotated[bool, typer.Option("--mean", help="Write the mean over scenarios, not each one.")] = False,
     accounts: Annotated[bool, typer.Option("--accounts", help="Add the account's roll-forward.")] = False,
+    years: Annotated[float | None, typer.Option(metavar="N", help="The horizon, in place of the basis's.")] = None,
     out: Out = None,
     report: Report = None,
     as_json: Json = False,
@@ -93,8 +94,21 @@ def project(
     from riskpath import va
     from riskpath.report.annuities import projection_page
 
-    job = partial(va.project, paths=paths, scenarios=scenarios, real_world=real_world, seed=seed)
-    job = partial(job, by=by, mean=mean or out is None, accounts=accounts)
+    def job(block: Any, chosen: "Basis", workers: Any) -> Any:
+        chosen = chosen if years is None else chosen.replace(years=years)
+        return va.project(
+            block,
+            chosen,
+            paths=paths,
+            scenarios=scenarios,
+            real_world=real_world,
+            by=by,
+            mean=mean or out is None,
+            accounts=accounts,
+            seed=seed,
+            workers=workers,
+        )
+
     _run(job, projection_page, policies, basis, scenarios, out, report, as_json, threads)
 
 

@@ -51,7 +51,10 @@ def read_mortality(source: TableSource, *, sex: str | None = None, column: str |
         if ages[row] != ages[before] + 1:
             raise InputError(f"there is no row for age {ages[before] + 1:g}.", table.place(row, table.key))
     if len(q) > 10 and q[order[0]] > max(0.5, q[order[-2]]):
-        cause = f"column {table.columns[rates]} starts high and falls with age, like chances of surviving. Give death rates."
+        cause = (
+            f"column {table.columns[rates]} starts high and falls with age, like chances of surviving. Give "
+            "death rates."
+        )
         raise InputError(cause, table.name)
     if ages.min() > LAST_AGE:
         raise InputError(f"starts past age {LAST_AGE}.", table.name)

@@ -60,7 +60,7 @@ def _read_long(source: TableSource, length: float, layout: ScenarioLayout) -> Sc
     def variable(name: str, rows: Array, low: float, high: float) -> Floats:
         columns = [table.named(column) for column in names[name]]
         percent = layout.percent if isinstance(layout.percent, bool) else name in map(words, layout.percent)
-        values = sum(table.numbers(column, blanks=True) for column in columns) / (100 if percent else 1)
+        values = np.sum([table.numbers(column, blanks=True) for column in columns], axis=0) / (100 if percent else 1)
         faulty = np.zeros(len(table), bool)
         faulty[rows] = ~((values[rows] >= low) & (values[rows] <= high))
         table.refuse(

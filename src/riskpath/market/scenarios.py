@@ -131,7 +131,7 @@ def gather(source: Source) -> Scenarios:
             f"{source.count:,} scenarios of {source.steps} steps pass the limit of {MAX_HELD_STEPS:,} held at once."
         )
     parts = [source.chunk(paths) for paths in chunks_of(source)]
-    arrays = {
+    arrays: dict[str, Any] = {
         name: np.concatenate([getattr(part, name) for part in parts], axis=-1)
         for name in ("growth", "short_rate", "rate_factor", "ids", "batch")
     }

@@ -105,7 +105,10 @@ def martingale_page(test: Martingale, name: str = "your basis", *, full: bool = 
         ]
         for index in shown
     ]
-    text = "Each should be 1, within about three standard errors (in brackets). Curve is the mean discount factor over the basis's."
+    text = (
+        "Each should be 1, within about three standard errors (in brackets). Curve is the mean discount "
+        "factor over the basis's."
+    )
     sections = [
         Section("Yearly return above the short rate", [Table(["", "Mean", "Standard error"], drift)]),
         Section("Discounted means", [text, Table(["Year", *map(title_of, test.ratios)], ratios)]),
@@ -130,8 +133,10 @@ def _page(
     rows = [row for row in record_rows(result.record) if full or not row[0].startswith("Hash")]
     if left := result.record["in_force_at_horizon"]:
         text = (
-            f"The projection stops at {left['years']:g} years with {left['policies']:,.4g} policies still guaranteed: accounts of "
-            f"{money(left['account_value'])} and guarantees of {money(left['guarantee'])}. Their later flows are not counted."
+            f"The projection stops at {left['years']:g} years with {left['policies']:,.4g} policies still "
+            "guaranteed: accounts of "
+            f"{money(left['account_value'])} and guarantees of {money(left['guarantee'])}. Their later "
+            "flows are not counted."
         )
         sections = [Section("Cut off by the horizon", [text]), *sections]
     charts = [Section(chart, [result.plot()])] if full else []

@@ -75,7 +75,8 @@ def check_page(check: Check, name: str = "your plan", *, full: bool = True) -> P
     if check.years_short is not None and check.spending_when_short is not None:
         headlines.append((f"Age {check.run_out_age()}", "is when the money typically runs out, if it does"))
         told.append(
-            f"Those who fall short stay so for {check.years_short:.1f} years on average. Once savings are gone they have "
+            f"Those who fall short stay so for {check.years_short:.1f} years on average. Once savings are "
+            "gone they have "
             + (
                 f"their income, about {money(check.spending_when_short)} a year."
                 if check.spending_when_short
@@ -178,7 +179,8 @@ def _rules(comparison: Comparison, full: bool) -> Section:
     problem = problem_of(comparison.plan)
     text = (
         "A rule's cost is the guaranteed yearly spending that you give up by following it for life. "
-        "The bad case is spending in the worst one life in twenty. Rules that adjust each year cut spending rather than "
+        "The bad case is spending in the worst one life in twenty. Rules that adjust each year cut "
+        "spending rather than "
         "run out."
     )
     scores = comparison.scores.values()

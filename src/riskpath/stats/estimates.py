@@ -30,7 +30,7 @@ def batch_mean(values: Floats, batch: Array) -> Estimate:
     return Estimate(*map(float, batch_sums_mean(np.bincount(batch, values), np.bincount(batch))))
 
 
-def batch_sums_mean(sums: Floats, sizes: Array) -> tuple[Floats, Floats]:
+def batch_sums_mean(sums: Array, sizes: Array) -> tuple[Floats, Floats]:
     """Means and their standard errors, from each batch's sum along the last axis. One batch gives no error."""
     mean = sums.sum(axis=-1) / sizes.sum()
     scatter = np.sum((sums - np.multiply.outer(mean, sizes)) ** 2, axis=-1)

@@ -32,7 +32,8 @@ def assumptions(model: Model, source: Source) -> dict[str, str]:
         )
     if not isinstance(source, Scenarios) and "real-world" in source.description:
         stated["Risk premia"] = (
-            f"equity {_percent(market.equity_premium)}, bonds {_percent(market.bond_premium * bool(market.rate_volatility))}"
+            f"equity {_percent(market.equity_premium)}, bonds "
+            f"{_percent(market.bond_premium * bool(market.rate_volatility))}"
         )
     return stated | {
         "Mortality": _mortality(model),

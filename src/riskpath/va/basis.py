@@ -68,7 +68,7 @@ class Basis(Specification):
     years: Annotated[Number, between(0.08, MAX_YEARS)] | None = None
     valuation_date: datetime.date | None = None
     day_first: bool | None = None
-    mortality: BySex | None = Field(default={}, validate_default=True)  # type: ignore[assignment]
+    mortality: BySex | None = Field(default={}, validate_default=True)
     lapse: Lapse = Field(default_factory=Lapse)
     expenses: Expenses = Field(default_factory=Expenses)
     funds: dict[str, dict[str, Share]] = Field(default_factory=dict)

@@ -89,6 +89,9 @@ def block_of(table: Table, basis: Basis) -> Block:
     terms |= _riders(fields, terms["age"])
     weights = _fund_weights(fields, basis)
     fields.check_unused()
+    fields.refuse(
+        terms["has_rider"][:, 1] & np.isinf(terms["term_years"]), "gmab", "needs term_years or a maturity date."
+    )
     return Block(table, ids, terms, weights)
 
 

@@ -118,9 +118,8 @@ class Fields:
                     f"is not a rider or term that can be valued; the riders are {', '.join(RIDERS)}.",
                     f"{self.table.name}, column {name}",
                 )
-            meant = closest(
-                field, set(FIELDS) - set(self.names) - {"product", "fund", *DATES, "issue_age", "issue_term"}, 0.8
-            )
+            absent = set(FIELDS) - set(self.names) - {"product", "fund", *DATES, "issue_age", "issue_term"}
+            meant = f"{field}_years" if f"{field}_years" in absent else closest(field, absent, 0.85)
             if meant and not self._basis.columns:
                 raise InputError(
                     f"is not a known column. Did you mean {meant}? If it is only a label, rename it.",

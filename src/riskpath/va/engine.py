@@ -93,7 +93,8 @@ class Run:
         model, source = self.model, self.source
         if left := self.cut_off():
             warn(
-                f"the horizon of {left['years']:g} years cuts off live guarantees: {left['policies']:,.4g} policies remain, "
+                f"the horizon of {left['years']:g} years cuts off live guarantees: {left['policies']:,.4g} "
+                "policies remain, "
                 f"with accounts of {left['account_value']:,.0f} and guarantees of {left['guarantee']:,.0f}."
             )
         hashes = {"policies": model.block.digest(), "basis": digest(model.basis)}

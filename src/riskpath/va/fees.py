@@ -68,7 +68,8 @@ def fair_fee(
         count = 2 ** int(min(np.ceil(np.log2(count * min(error / TARGET_ERROR, 4) ** 1.6)), np.log2(affordable)))
     if paths is None and error > 1.5 * TARGET_ERROR:
         warn(
-            f"stopped at {count:,} paths with a standard error of {error * 1e4:.2f} bp. Give more paths for a finer figure."
+            f"stopped at {count:,} paths with a standard error of {error * 1e4:.2f} bp. Give more paths "
+            "for a finer figure."
         )
     record = runs[-1].record() | {"projection_seconds": sum(run.seconds for run in runs)}
     return FairFee(fee, error, dict(sorted(tried.items())), record)

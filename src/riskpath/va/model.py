@@ -42,7 +42,10 @@ class Model:
 
     def check_horizon(self, source: Source) -> None:
         years = source.steps * source.length
-        cause = f"still in force when the {source.description} end, after {years:g} years. Give longer scenarios, or set years = {years:g}."
+        cause = (
+            f"still in force when the {source.description} end, after {years:g} years. Give longer scenarios, "
+            f"or set years = {years:g}."
+        )
         self.block.table.refuse(self.policies["steps"] > source.steps, None, cause)
 
     def assumption_arrays(self) -> tuple[Array, ...]:

@@ -111,7 +111,10 @@ def _check_risk_neutral(run: Run) -> None:
         warn(f"{test.description}: too few for the martingale test, so they are taken to be risk-neutral.")
     for fund in test.failing:
         drift, error = test.drift[fund]
-        cause = f"fail the martingale test: {fund} earns {drift:+.2%} a year over the short rate (standard error {error:.2%})."
+        cause = (
+            f"fail the martingale test: {fund} earns {drift:+.2%} a year over the short rate (standard error "
+            f"{error:.2%})."
+        )
         if fund in run.model.block.fund_weights:
             raise InputError(f"{cause} If they are real-world scenarios, say so with --real-world.", test.description)
         warn(f"{test.description} {cause} No policy holds that fund.")
