@@ -45,7 +45,8 @@ def test_a_date_picks_the_last_row_up_to_it(write):
         ("Country,Euro,Japan\n1,0.03,0.01", None, "has curves for 'Euro', 'Japan'"),
         ("term,rate\n1,0.03\n2,0.03\n3,3.1", None, "row 4, column rate: is outside"),
         ("term,rate\n1,0.03\n1,0.04", None, "a term is repeated"),
-        ("term,rate\n1,0.3\n2,0.4", None, "percent or in fractions"),
+        ("term,discount_factor\n1,0.97", None, "does not hold spot rates"),
+        ("term,rate\n1,0.02\n2,0.05\n9,0.4", None, "percent or in fractions"),
     ],
 )
 def test_faults(write, text, date, message):

@@ -65,7 +65,7 @@ def test_draws_are_unbiased_for_a_history():
         csv(**{"S&P dividend yield": BONDS, "Stocks (not inflation adjusted)": nominal(STOCKS)}
             | {"Inflation-protected bonds": nominal(BONDS), "CPI": INFLATION}),
     ],
-    ids=["fractions", "percent", "nominal", "many assets", "dates newest first", "monthly", "stored as fractions", "decoys"],
+    ids=["fractions", "percent", "nominal", "many assets", "newest first", "monthly", "% over fractions", "decoys"],
 )  # fmt: skip
 def test_layouts_of_a_history(write, text):
     history = read_history(write("returns.csv", text))

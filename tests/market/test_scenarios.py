@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from riskpath import InputError, va
+from riskpath import InputError, InputWarning, va
 from riskpath.market import Curve
 from riskpath.market.scenario_file import ScenarioLayout, read_scenarios
 
@@ -70,6 +70,13 @@ def test_monthly_scenarios_are_not_taken_for_yearly_ones():
     monthly = pd.DataFrame(va.gather(va.scenarios(BASIS.replace(step="month"), 5)).table())
     with pytest.raises(InputError, match="imply steps of 1 months, not 12"):
         va.project(POLICY, BASIS, scenarios=monthly)
+    with pytest.warns(InputWarning, match="volatility of only 5%"):
+        va.project(POLICY, BASIS, scenarios=monthly.drop(columns="cash_return"))
+
+
+def test_scenarios_on_another_curve_are_pointed_out():
+    with pytest.warns(InputWarning, match="do not match the basis's curve"):
+        va.value(POLICY, BASIS, scenarios=va.scenarios(BASIS.with_market(curve=None, rate=0.06), 64))
 
 
 def test_a_vendors_layout(write):

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from riskpath import InputWarning, va
 from riskpath.va import engine
 
-pytestmark = pytest.mark.filterwarnings("ignore:the horizon of", "ignore:.*too few for the martingale")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:the horizon of", "ignore:.*(too few for the martingale|rolling up|base of zero)"
+)
 
 BASIS = va.example_basis().replace(step="quarter")
 EXPENSES = {"per_policy": 80, "inflation": 0.02, "of_account": 0.001}
@@ -160,5 +162,18 @@ def test_a_horizon_that_cuts_off_guarantees_says_what_remains():
         left = va.value(policies, basis, paths=1).record["in_force_at_horizon"]
     alive = 0.9**5
     assert left == pytest.approx(
-        {"years": 5, "policies": alive, "account_value": alive * 100 * np.exp(0.15), "guarantee": alive * 120}
+        {
+            "years": 5,
+            "policies": alive,
+            "account_value": alive * 100 * np.exp(0.15),
+            "guarantee": alive * 120,
+            "yearly_withdrawals": 0,
+        }
     )
+
+
+def test_lifetime_income_at_the_horizon_is_reported_though_its_base_is_gone():
+    policy = {"policy_id": 1, "age": 60, "account_value": 0, "gmwb": 50, "withdrawal": 10, "lifetime": True}
+    result = va.value(pd.DataFrame([policy]), va.Basis(years=8, market={"rate": 0.03}, mortality="none"), paths=1)
+    left = result.record["in_force_at_horizon"]
+    assert (left["guarantee"], left["yearly_withdrawals"]) == pytest.approx((0, 10))

@@ -52,6 +52,11 @@ def test_the_sample_reads_back(tmp_path, extension):
         ({"policy_id": ["a", "b", "a"]}, "rows 2, 4, column policy_id: the same id"),
         ({"sex": ["M", "F", "U"]}, "row 4, column sex: must be male or female"),
         ({"gmib": [None, 5, None]}, "column gmib: is not a rider"),
+        ({"GLWB amount": 5}, "column GLWB amount: is not a rider"),
+        ({"lifetime": True, "withdrawal_rate": 0.05}, "needs a gmwb base"),
+        ({"gmwb": 1e5, "withdrawal": 0.05}, "is an amount a year"),
+        ({"age": None, "issue_age": 60}, "issue_age with issue_date or duration_years"),
+        ({"issue_term": 10}, "column issue_term: needs issue_date"),
         ({"gmbd": 5}, "column gmbd: is not a rider"),
         ({"term": 5}, "Did you mean term_years"),
         ({"gmab": [None, 5, None]}, "row 3, column gmab: needs term_years"),
@@ -72,6 +77,22 @@ def test_faulty_rows_stop_the_run(changes, message):
     policies = pd.DataFrame({"policy_id": ["a", "b", "c"], "age": 60, "sex": "F", "account_value": 100} | changes)
     with pytest.raises(InputError, match=message):
         va.value(policies, BASIS, paths=1)
+
+
+@pytest.mark.parametrize(("last", "message"), [("C,,,,,,", "row 4"), ("C,60,M,10", "row 4: has fewer cells")])
+def test_a_broken_last_row_is_not_passed_over(write, last, message):
+    with pytest.raises(InputError, match=message):
+        va.read_policies(write("a.csv", CLEAN + last), BASIS)
+
+
+def test_a_note_under_the_table_is_pointed_out(write):
+    with pytest.warns(InputWarning, match="row 4: taken for notes"):
+        assert len(va.read_policies(write("a.csv", CLEAN + "Extracted at year end"), BASIS)) == 2
+
+
+def test_headings_in_percent_are_read_alike(write):
+    text = "policy_id,age,sex,account_value,Base fee %,Rider fee %\n1,60,M,5,1.25,0.05"
+    assert va.read_policies(write("a.csv", text), BASIS).terms["rider_fee"] == pytest.approx([0.0005])
 
 
 def test_other_columns_are_labels_and_said_to_be(write):

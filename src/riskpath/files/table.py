@@ -45,6 +45,7 @@ class Table:
     cells: list[Column]
     row_numbers: Sequence[int]
     delimiter: str | None
+    footnotes: Sequence[int] = ()
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -170,8 +171,17 @@ def _cut_table(sheet: Sheet, filled: list[tuple[int, list[Cell]]], header: int, 
     above = filled[header - 1][1] if header else []
     columns = _column_names(above, [row for _, row in filled[header:start]], key)
     body = [(number, row) for number, row in filled[start:] if row != filled[header][1]]
+    footnotes: list[int] = []
     while body and _is_footnote(body[-1][1], key):
-        body.pop()
+        footnotes.insert(0, body.pop()[0])
+    if (
+        len(body) > 1
+        and len(body[-1][1]) < len(columns) <= min(len(row) for _, row in body[:-1])
+        and not _SUMMARY.match(_text(body[-1][1][0]))
+    ):
+        raise InputError(
+            "has fewer cells than every other row. Was the file cut short?", f"{sheet.name}, row {body[-1][0]}"
+        )
     rows, row_numbers, width = [], [], len(columns)
     for number, row in body:
         if len(row) != width:
@@ -189,7 +199,7 @@ def _cut_table(sheet: Sheet, filled: list[tuple[int, list[Cell]]], header: int, 
         row_numbers.append(number)
     if not rows:
         raise InputError("has a header but no rows of data.", sheet.name)
-    return Table(sheet.name, columns, key, list(zip(*rows, strict=True)), row_numbers, sheet.delimiter)
+    return Table(sheet.name, columns, key, list(zip(*rows, strict=True)), row_numbers, sheet.delimiter, footnotes)
 
 
 def _column_names(above: list[Cell], header_rows: list[list[Cell]], key: int) -> list[str]:
@@ -214,7 +224,10 @@ def _column_names(above: list[Cell], header_rows: list[list[Cell]], key: int) ->
 
 def _is_footnote(row: list[Cell], key: int) -> bool:
     label = _text(row[key]) if key < len(row) else ""
-    return not any(map(is_number, row)) and (label == "" or bool(re.search(r"^\D*[^\W\d]{4}|^[#*]", label)))
+    in_words = any(re.search(r"\S[ :]|^[#*]", _text(cell)) for cell in row)
+    return (
+        in_words and not any(map(is_number, row)) and (label == "" or bool(re.search(r"^\D*[^\W\d]{4}|^[#*]", label)))
+    )
 
 
 def _has_digit(row: list[Cell], column: int) -> bool:

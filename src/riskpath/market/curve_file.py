@@ -47,6 +47,10 @@ def _spot_curve(table: Table, options: CurveOptions) -> Curve:
         cure = 'Name one: curve = { file = "...", column = "..." }.'
         raise InputError(f"has curves for {table.listing(candidates)}. {cure}", table.name)
     column = table.named(options.column) if options.column else candidates[0]
+    if column in table.find(r"\b(discount|df|forward|par|price)\b"):
+        raise InputError(
+            f"column {table.columns[column]} does not hold spot rates, which this layout needs.", table.name
+        )
     terms, rates = table.numbers(table.key), table.numbers(column)
     table.refuse((terms <= 0) | (terms > 200), table.key, "a term must be above 0 and at most 200 years.")
     order = np.argsort(terms, kind="stable")
@@ -54,7 +58,8 @@ def _spot_curve(table: Table, options: CurveOptions) -> Curve:
     # Rates near zero look the same in either unit, so only size that no fraction reaches counts as percent.
     marked = re.search("%|percent", words(table.columns[column]))
     percent = bool(marked or np.median(np.abs(rates)) > HIGHEST_RATE) if options.percent is None else options.percent
-    if options.percent is None and not percent and np.median(np.abs(rates)) > 0.2 and "%" not in table.texts(column)[0]:
+    known = words(table.columns[table.key]) == "country" or "%" in table.texts(column)[0]
+    if options.percent is None and not (percent or known) and 0.2 < np.abs(rates).max() <= HIGHEST_RATE:
         raise InputError("could be in percent or in fractions. Give percent = true or false.", table.name)
     rates = _fractions(table, column, rates, percent)
     name = (
@@ -74,6 +79,8 @@ def _par_curve(table: Table, date: datetime.date | str | None, options: CurveOpt
         raise InputError(
             f"needs a column for each term, named like '3 Mo' and '10 Yr'; it has {table.listing()}.", table.name
         )
+    if set(tenors) & set(table.find(r"\b(spot|zero|forward|discount)\b")):
+        raise InputError("a file by date must hold par yields. Give spot rates in columns term and rate.", table.name)
     columns = sorted(tenors, key=tenors.__getitem__)
     dates = table.dates(table.key, options.day_first)
     table.refuse(np.isnat(dates), table.key, "has no date.")

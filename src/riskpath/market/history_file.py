@@ -85,7 +85,8 @@ def _asset_columns(table: Table, options: HistoryOptions) -> dict[str, int]:
     if stocks is not None:
         if bonds is None and others:
             warn(
-                f'{table.name}: took none of {table.listing(others)} for bonds, so all is in stocks. Give bonds = "..." to use one.'
+                f"{table.name}: took none of {table.listing(others)} for bonds, so all is in stocks. "
+                'Give bonds = "..." to use one.'
             )
         return {"stocks": stocks, "bonds": bonds} if bonds not in (None, stocks) else {"portfolio": stocks}
     portfolio = _column(table, None, _PORTFOLIO, "stocks")

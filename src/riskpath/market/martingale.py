@@ -33,11 +33,18 @@ class Martingale:
             if self.batches >= LEAST_BATCHES and abs(drift) > max(_CLEAR_ERRORS * error, _CLEAR_DRIFT)
         ]
 
+    @property
+    def misses_curve(self) -> bool:
+        """Whether mean discount factors are clearly, and by over 1%, not those of the curve."""
+        misses = (abs(ratio - 1) > max(_CLEAR_ERRORS * error, 0.01) for ratio, error in self.ratios.get("curve", []))
+        return self.batches >= LEAST_BATCHES and any(misses)
+
     def summary(self) -> dict[str, Any]:
         return {
             "scenarios": self.description,
             "passes": not self.failing if self.batches >= LEAST_BATCHES else None,
             "failing": self.failing,
+            "misses_curve": self.misses_curve,
             "drift": {fund: estimate._asdict() for fund, estimate in self.drift.items()},
             "years": self.years,
             "ratios": {name: [each._asdict() for each in row] for name, row in self.ratios.items()},

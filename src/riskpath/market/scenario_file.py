@@ -85,6 +85,12 @@ def _read_long(source: TableSource, length: float, layout: ScenarioLayout) -> Sc
     ):
         cause = f"its cash returns imply steps of {12 * length * ratio:.0f} months, not {12 * length:g}."
         raise InputError(f"{cause} Set step under [scenarios].", table.name)
+    volatility = np.std(growth.get("equity", 0)) / np.sqrt(length)
+    if layout.step is None and length > STEP_LENGTHS["month"] and 0.01 < volatility < 0.11 and len(ids) > 1:
+        warn(
+            f"{table.name}: read in the basis's steps of {12 * length:g} months, which gives equity a volatility of "
+            f"only {volatility:.0%}. If the file's steps are shorter, set step under [scenarios]."
+        )
     return _scenarios(length, growth, short_rate, ids, PurePath(table.name).name)
 
 

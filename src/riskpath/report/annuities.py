@@ -11,6 +11,7 @@ from riskpath.stats import Estimate
 from riskpath.va import Explanation, FairFee, Greeks, Projection, Reserve, Valuation
 from riskpath.va.audit import COLUMNS
 from riskpath.va.columns import title_of
+from riskpath.va.engine import describe_cut_off
 from riskpath.va.reserves import LEFT_OUT
 from riskpath.va.sensitivities import UNITS
 
@@ -94,6 +95,8 @@ def martingale_page(test: Martingale, name: str = "your basis", *, full: bool = 
         verdict = ("Untested", f"the martingale test needs {LEAST_BATCHES} scenarios")
     elif test.failing:
         verdict = ("Fails", f"the martingale test for {', '.join(test.failing)}: not for market values")
+    elif test.misses_curve:
+        verdict = ("Off the curve", "the funds pass the martingale test, but discount factors are not the basis's")
     else:
         verdict = ("Passes", "the martingale test")
     drift = [[title_of(fund), f"{value:+.3%}", f"{error:.3%}"] for fund, (value, error) in test.drift.items()]
@@ -132,13 +135,7 @@ def _page(
 ) -> Page:
     rows = [row for row in record_rows(result.record) if full or not row[0].startswith("Hash")]
     if left := result.record["in_force_at_horizon"]:
-        text = (
-            f"The projection stops at {left['years']:g} years with {left['policies']:,.4g} policies still "
-            "guaranteed: accounts of "
-            f"{money(left['account_value'])} and guarantees of {money(left['guarantee'])}. Their later "
-            "flows are not counted."
-        )
-        sections = [Section("Cut off by the horizon", [text]), *sections]
+        sections = [Section("Cut off by the horizon", [describe_cut_off(left)]), *sections]
     charts = [Section(chart, [result.plot()])] if full else []
     return Page(title, headlines, [*charts, *sections, Section("Assumptions", [Table([], rows, numeric=False)])])
 

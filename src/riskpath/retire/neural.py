@@ -71,7 +71,7 @@ def free_share(cash: Array, year: Outlook) -> Array:
 
 
 def respond(weights: Weights, age_bias: Array, year: Outlook, cash: Array) -> tuple[Array, Array]:
-    """The stretches of the annuity factors and of what is owed, and the stock share before it is held between 0 and 1."""
+    """The stretches of the annuity factors and of what is owed, and the stock share before its bounds."""
     xp = namespace(cash)
     cash = xp.maximum(cash, 1e-12)
     # Only ratios of money go in, so a plan with no income gets the same rates at every wealth.

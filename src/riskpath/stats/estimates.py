@@ -47,4 +47,6 @@ def tail_mean(values: Floats, level: float, batch: Array) -> Estimate:
     Written as a quantile plus a mean excess (Rockafellar and Uryasev 2000), its error is that of a mean.
     """
     quantile = np.quantile(values, level, method="inverted_cdf")
-    return batch_mean(quantile + np.maximum(values - quantile, 0) / (1 - level), batch)
+    mean, error = batch_mean(quantile + np.maximum(values - quantile, 0) / (1 - level), batch)
+    # A tail of a few values cannot show its own spread.
+    return Estimate(mean, error if len(values) * (1 - level) >= 5 else float("nan"))

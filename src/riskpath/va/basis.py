@@ -29,7 +29,7 @@ from riskpath.market.scenarios import STEP_LENGTHS
 
 SEXES = ("male", "female")
 MAX_YEARS = 125
-Setting = bool | float | str
+Setting = bool | float | str | datetime.date
 
 
 class Lapse(Specification):

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riskpath.arrays import Array, Floats
-from riskpath.errors import InputError
+from riskpath.errors import InputError, warn
 from riskpath.files.sheets import LARGE
 from riskpath.files.specification import MAX_AMOUNT
-from riskpath.files.table import Table, TableSource, read_table, words
+from riskpath.files.table import Table, TableSource, list_rows, read_table, words
 from riskpath.life.mortality import spell_sex
 from riskpath.va.basis import MAX_YEARS, SEXES, Basis
 from riskpath.va.columns import RIDERS, Fields, field_name, fund_of
@@ -92,7 +92,27 @@ def block_of(table: Table, basis: Basis) -> Block:
     fields.refuse(
         terms["has_rider"][:, 1] & np.isinf(terms["term_years"]), "gmab", "needs term_years or a maturity date."
     )
+    _point_out(table, terms)
     return Block(table, ids, terms, weights)
+
+
+def _point_out(table: Table, terms: Mapping[str, Array]) -> None:
+    """Terms that are valued as written, but are seldom what a contract says."""
+    if table.footnotes:
+        warn(f"{table.name}, {list_rows(table.footnotes)}: taken for notes under the table, not for policies.")
+    rolls_on = terms["stop_age"][:, 2] > terms["age"] + terms["withdrawal_start_years"] + 1
+    for unusual, cause in (
+        (
+            rolls_on & (terms["rollup"][:, 2] > 0),
+            "gmwb goes on rolling up during withdrawals. gmwb_stop_age ends that.",
+        ),
+        (
+            terms["fee_on_base"] & (terms["rider_fee"] > 0) & ~terms["base"].any(axis=1),
+            "the rider fee is on a base of zero.",
+        ),
+    ):
+        if unusual.any():
+            warn(f"{table.name}, {list_rows(np.array(table.row_numbers)[unusual])}: {cause}")
 
 
 def _bounded(fields: Fields, field: str, highest: float, default: float = np.nan) -> Floats:
@@ -127,20 +147,24 @@ def _times(fields: Fields, basis: Basis) -> dict[str, Floats]:
 
     in_force = years_since("issue_date")
     fields.refuse(in_force < 0, "issue_date", "is after the valuation date.")
-    duration = either(_bounded(fields, "duration_years", MAX_YEARS), np.nan_to_num(in_force))
+    duration = either(_bounded(fields, "duration_years", MAX_YEARS), in_force)
     age = either(
         either(_bounded(fields, "age", 1000), years_since("birth_date")), _bounded(fields, "issue_age", 1000) + duration
     )
-    fields.refuse(np.isnan(age), "age", "is missing. Give age, birth_date, or issue_age with issue_date.")
+    fields.refuse(
+        np.isnan(age), "age", "is missing. Give age, birth_date, or issue_age with issue_date or duration_years."
+    )
     fields.refuse(age < 0, "birth_date", "is after the valuation date. Write years with four digits.")
     term = either(
         either(_bounded(fields, "term_years", 1000), -years_since("maturity_date")),
         _bounded(fields, "issue_term", 1000) - duration,
     )
+    no_start = np.isnan(term) & ~np.isnan(fields.numbers("issue_term"))
+    fields.refuse(no_start, "issue_term", "needs issue_date or duration_years.")
     fields.refuse(
         term <= 0, "term_years", "has run out, so the policy has matured. Leave it blank for a policy for life."
     )
-    return {"age": age, "duration_years": duration, "term_years": np.where(np.isnan(term), np.inf, term)}
+    return {"age": age, "duration_years": np.nan_to_num(duration), "term_years": np.where(np.isnan(term), np.inf, term)}
 
 
 def _in_months(dates: Array) -> Floats:
@@ -169,6 +193,10 @@ def _riders(fields: Fields, age: Floats) -> dict[str, Array]:
         withdraws & np.isnan(bases[:, 2]) & ~lifetime, "withdrawal", "needs a gmwb total, or lifetime = true."
     )
     fields.refuse(has_rider[:, 2] & ~withdraws, "gmwb", "needs a withdrawal or a withdrawal_rate.")
+    no_base = (rate > 0) & (withdrawal == 0) & np.isnan(bases[:, 2])
+    fields.refuse(no_base, "withdrawal_rate", "needs a gmwb base to apply to.")
+    too_small = (withdrawal > 0) & (withdrawal < np.minimum(1, bases[:, 2] / 1000))
+    fields.refuse(too_small, "withdrawal", "is an amount a year. For a rate, use withdrawal_rate.")
     start = np.fmax(
         _bounded(fields, "withdrawal_start_years", MAX_YEARS), _bounded(fields, "withdrawal_age", 200) - age
     )

@@ -26,7 +26,8 @@ FIELDS = (
     *(f"{rider}_{term}" for rider in RIDERS for term in GROWTH_TERMS),
 )
 _FUND_WEIGHT = re.compile(r"(?:fund_|weight_)(?!value|index|name|code|id$)(.+?)(?:_weight)?|(.+)_weight")
-_RIDER = re.compile(r"(gm[a-z]{2}|gl[a-z]b)(_base|_rollup|_ratchet)?|(gmdb|gmab|gmwb)_.*")
+_RIDER = re.compile(r"(gm[a-z]{2}|gl[a-z]b)(_.*)?")
+_ALIASES = {"gender": "sex", "id": "policy_id", "stocks": "equity", "equities": "equity", "bonds": "bond"}
 _FLAGS = dict.fromkeys(("true", "yes", "y", "t", "1"), 1.0) | dict.fromkeys(("false", "no", "n", "f", "0"), 0.0)
 
 
@@ -59,6 +60,7 @@ class Fields:
         }
         self._sources = self._named_columns(set(mapped.values())) | mapped
         self._rows_of = self._product_rows()
+        self._in_percent = self._percent_headings()
         self.used = set(self._sources.values())
 
     @property
@@ -77,14 +79,8 @@ class Fields:
     def numbers(self, field: str, default: float = np.nan) -> Array:
         def read(table: Table, column: int) -> Array:
             values = table.numbers(column, blanks=True)
-            if "%" in table.columns[column] and not any("%" in text for text in table.texts(column)):
-                # A workbook may show percent and still store fractions, and then no fee or rate passes 0.1.
-                return (
-                    values / 100
-                    if np.nanmax(values, initial=0) > (1 if fund_of(field, self._basis) else 0.1)
-                    else values
-                )
-            return values
+            signed = column in self._in_percent and any("%" in text for text in table.texts(column))
+            return values / 100 if column in self._in_percent and not signed else values
 
         values = self._gather(
             field, read, lambda value: parse_typed(value) if isinstance(value, str) else value, np.nan, float
@@ -120,7 +116,7 @@ class Fields:
                 )
             absent = set(FIELDS) - set(self.names) - {"product", "fund", *DATES, "issue_age", "issue_term"}
             meant = f"{field}_years" if f"{field}_years" in absent else closest(field, absent, 0.85)
-            if meant and not self._basis.columns:
+            if meant:
                 raise InputError(
                     f"is not a known column. Did you mean {meant}? If it is only a label, rename it.",
                     f"{self.table.name}, column {name}",
@@ -135,18 +131,31 @@ class Fields:
         if field in self._sources:
             values[:] = read(self.table, self._sources[field])
         if field in self._defaults:
-            with within(f"defaults.{field}"):
+            with within(f"the basis, defaults.{field}"):
                 values[(values != values) | (values == blank)] = constant(self._defaults[field])
         for code, rows in self._rows_of.items():
             if (setting := self._products[code].get(field)) is None:
                 continue
             if (column := self._column_named_by(field, setting)) is not None:
                 self.used.add(column)
-                values[rows] = read(self.table.take(rows), column)
+                own = self.table.take(rows)
+                values[rows] = read(own, column)
+                if field in RIDERS:
+                    own.refuse(np.isnan(values[rows]), column, f"is empty, though product {code} has a {field}.")
             else:
                 with within(f"products.{code}.{field} (not a column of {self.table.name})"):
                     values[rows] = constant(setting)
         return values
+
+    def _percent_headings(self) -> list[int]:
+        """Under such headings a workbook may store fractions, and then no rate reaches 0.1 nor any weight passes 1."""
+        headed = {column: field for field, column in self._sources.items() if "%" in self.table.columns[column]}
+        large = [
+            np.nanmax(self.table.numbers(column, blanks=True), initial=0)
+            >= (1.01 if fund_of(field, self._basis) else 0.1)
+            for column, field in headed.items()
+        ]
+        return list(headed) if any(large) else []
 
     def _column_named_by(self, field: str, setting: Setting) -> int | None:
         names = [words(name) for name in self.table.columns]
@@ -169,8 +178,10 @@ class Fields:
     def _named_columns(self, taken: set[int]) -> dict[str, int]:
         found: dict[str, int] = {}
         for column, name in enumerate(self.table.columns):
-            field = {"gender": "sex", "id": "policy_id"}.get(field_name(name), field_name(name))
-            wanted = column not in taken and (field in FIELDS or fund_of(field, self._basis))
+            field = _ALIASES.get(field_name(name), field_name(name))
+            wanted = (column not in taken or field == "account_value") and (
+                field in FIELDS or fund_of(field, self._basis)
+            )
             if wanted and found.setdefault(field, column) != column:
                 raise InputError(f"has two columns for {field}.", self.table.name)
         return found

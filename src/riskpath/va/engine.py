@@ -21,6 +21,7 @@ from riskpath.va.model import Model
 _STEPS_PER_CHUNK = 2.5e8
 """About half a second, which bounds the wait after Ctrl-C."""
 _MOST_FLOWS_PER_CHUNK = 4e6
+_REMAINING = ("policies", "account_value", "guarantee", "yearly_withdrawals")
 
 
 class Wanted(NamedTuple):
@@ -49,7 +50,7 @@ class Run:
     source: Source
     workers: Workers
     seconds: float = 0.0
-    remaining: Floats = field(default_factory=lambda: np.zeros(3))
+    remaining: Floats = field(default_factory=lambda: np.zeros(len(_REMAINING)))
 
     def pieces(self, wanted: Wanted, reduce: Callable[[Piece], Any] = lambda piece: piece) -> Iterator[Any]:
         """Each chunk's flows, after `reduce` on its own thread. Sums over pieces must follow this order."""
@@ -84,19 +85,13 @@ class Run:
         if not self.remaining[0] > 1e-9:
             return None
         years = self.model.steps * self.model.basis.length
-        return dict(
-            zip(("years", "policies", "account_value", "guarantee"), [years, *self.remaining.tolist()], strict=True)
-        )
+        return {"years": years, **dict(zip(_REMAINING, self.remaining.tolist(), strict=True))}
 
     def record(self) -> dict[str, Any]:
         """What every result keeps: how it was made, and what its horizon left out."""
         model, source = self.model, self.source
         if left := self.cut_off():
-            warn(
-                f"the horizon of {left['years']:g} years cuts off live guarantees: {left['policies']:,.4g} "
-                "policies remain, "
-                f"with accounts of {left['account_value']:,.0f} and guarantees of {left['guarantee']:,.0f}."
-            )
+            warn(describe_cut_off(left))
         hashes = {"policies": model.block.digest(), "basis": digest(model.basis)}
         return {
             "policies": len(model.block),
@@ -111,6 +106,14 @@ class Run:
         }
 
 
+def describe_cut_off(left: dict[str, float]) -> str:
+    return (
+        f"The horizon of {left['years']:g} years cuts off live guarantees: {left['policies']:,.4g} policies remain, "
+        f"with accounts of {left['account_value']:,.0f}, benefit bases of {left['guarantee']:,.0f} and withdrawals "
+        f"of {left['yearly_withdrawals']:,.0f} a year. Their later flows are not counted."
+    )
+
+
 def project_chunk(
     model: Model, policies: Array, weights: Floats, scenarios: Scenarios, wanted: Wanted, trail: Floats | None = None
 ) -> tuple[Floats, Floats]:
@@ -119,14 +122,14 @@ def project_chunk(
     discount = np.exp(-scenarios.length * scenarios.short_rate * wanted.discounted)
     shape = (policies["group"].max(initial=0) + 1, wanted.rows[-1] + 1, len(wanted.components))
     trail = np.zeros((1, 0, 0)) if trail is None else trail
-    tiles, remaining, state, arrays = [], np.zeros(3), kernel.new_state(), model.assumption_arrays()
+    tiles, remaining, state, arrays = [], np.zeros(len(_REMAINING)), kernel.new_state(), model.assumption_arrays()
     growth, factors = kernel.lane_array(*scenarios.growth.shape[:2]), kernel.lane_array(scenarios.steps)
     for first in range(0, scenarios.count, LANES):
         lanes = min(LANES, scenarios.count - first)
         growth[..., :lanes], factors[:, :lanes] = (
             array[..., first : first + lanes] for array in (scenarios.growth, discount)
         )
-        flows, left = kernel.lane_array(*shape), np.zeros((3, lanes))
+        flows, left = kernel.lane_array(*shape), np.zeros((len(_REMAINING), lanes))
         flat = flows.reshape(*shape[:2], -1)
         kernel.project_tile(policies, weights, *arrays, lanes, growth, factors, wanted.rows, state, flat, left, trail)
         tiles.append(flows[..., :lanes])

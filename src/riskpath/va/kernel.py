@@ -228,8 +228,8 @@ def project_tile(
 ) -> None:
     """Add these policies' flows, on up to `LANES` scenarios, into `flows[group, rows[step], component + lane]`.
 
-    `growth` is by step, fund and lane, and `discount` by step and lane. `remaining` gains the lives, accounts
-    and guarantees that the horizon cuts off. A `trail` with a row for each step gets one lane's state by stage.
+    `growth` is by step, fund and lane, and `discount` by step and lane. `remaining` gains the lives, accounts,
+    bases and yearly withdrawals at the horizon. A `trail` with a row for each step gets one lane's state by stage.
     """
     lanes = min(lanes, LANES)
     for index in range(len(policies)):
@@ -298,6 +298,8 @@ def project_tile(
                 remaining[0, lane] += live
                 remaining[1, lane] += live * state[_ACCOUNT + lane]
                 remaining[2, lane] += live * base
+                amount = max(state[_AMOUNT + lane], policy.withdrawal_rate * state[_GMWB + lane])
+                remaining[3, lane] += live * min(amount / length, state[_GMWB + lane] + beyond_base)
 
 
 def lane_array(*shape: int) -> Floats:

@@ -106,7 +106,7 @@ def _by_policy(run: Run) -> tuple[Floats, dict[str, Any]]:
 
 def _check_risk_neutral(run: Run) -> None:
     run.model.check_horizon(run.source)
-    test = martingale_test(run.source)
+    test = martingale_test(run.source, run.model.basis.market.yields)
     if test.batches < LEAST_BATCHES:
         warn(f"{test.description}: too few for the martingale test, so they are taken to be risk-neutral.")
     for fund in test.failing:
@@ -116,5 +116,10 @@ def _check_risk_neutral(run: Run) -> None:
             f"{error:.2%})."
         )
         if fund in run.model.block.fund_weights:
-            raise InputError(f"{cause} If they are real-world scenarios, say so with --real-world.", test.description)
+            raise InputError(
+                f"{cause} Check their step and units; if they are real-world scenarios, say --real-world.",
+                test.description,
+            )
         warn(f"{test.description} {cause} No policy holds that fund.")
+    if test.misses_curve:
+        warn(f"{test.description} do not match the basis's curve. The value follows their own rates.")
