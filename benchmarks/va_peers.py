@@ -14,7 +14,7 @@ from timing import run
 
 from riskpath import va
 
-REPEATS = 3
+REPEATS = 5
 LIFELIB = """
 import json, pathlib, time, lifelib, modelx
 model = modelx.read_model(pathlib.Path(lifelib.__file__).parent / "libraries/savings/CashValue_ME_EX2")
@@ -41,11 +41,13 @@ def rate(block: va.Block, basis: va.Basis, paths: int, threads: int | None = Non
 
 
 python, script = sys.argv[1:3]
-few, many, mixed = peer_contract(10), peer_contract(10_000), va.sample_block(10_000, va.example_basis())
+few, some, many = map(peer_contract, (10, 1000, 10_000))
+mixed = va.sample_block(10_000, va.example_basis())
 jobs = {
     "heavylight": lambda: run([python, script])[1]["policy_steps_per_second"],
     "lifelib": lambda: run([python, "-c", LIFELIB])[1]["policy_steps_per_second"],
     "its contract, 10 policies x 10,000 paths": lambda: rate(few, BASIS, 10_000),
+    "its contract, 1,000 x 1,024": lambda: rate(some, BASIS, 1024),
     "its contract, 10,000 x 1,024": lambda: rate(many, BASIS, 1024),
     "the same on one thread": lambda: rate(many, BASIS, 1024, 1),
     "mixed block, 10,000 x 1,024": lambda: rate(mixed, va.example_basis(), 1024),

@@ -16,7 +16,7 @@ STEP_LENGTHS = {"month": 1 / 12, "quarter": 0.25, "year": 1.0}
 
 def chunk_size(steps: int) -> int:
     """Scenarios in a chunk. It depends on the horizon alone, so neither do random numbers on anything else."""
-    return 128 * min(max(360 // steps, 1), 16)
+    return 128 << min((160 // (steps + 1)).bit_length(), 3)
 
 
 class Source(Protocol):

@@ -139,7 +139,10 @@ def project_chunk(
 
 def _policy_chunks(policies: Array, steps: int, wanted: Wanted) -> list[slice]:
     """Runs of policies with about equal work, and few enough groups that their flows stay small."""
-    work = np.cumsum(policies["steps"]) * chunk_size(steps) // _STEPS_PER_CHUNK
+    done = np.cumsum(policies["steps"])
+    # Each run makes its scenarios afresh, so a block is split to keep threads busy only while that stays cheap.
+    runs = max(np.ceil(done[-1] * chunk_size(steps) / _STEPS_PER_CHUNK), min(len(policies) // 1000, 4), 1)
+    work = (done - 1) * runs // done[-1]
     per_group = (wanted.rows[-1] + 1) * len(wanted.components) * chunk_size(steps)
     groups = policies["group"] // max(_MOST_FLOWS_PER_CHUNK // per_group, 1)
     edges = [0, *(np.flatnonzero(np.diff(work) + np.diff(groups)) + 1).tolist(), len(policies)]
