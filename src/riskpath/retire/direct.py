@@ -30,6 +30,8 @@ LIVES, STEPS_PER_ROUND = 96, 60
 _PEAK_STEP = 0.025
 _RESTART_CHANCE = 0.05
 _LOG_WEALTH_RANGE = (-4.0, 2.5)
+_LEAST_SPENT_AT_ONCE = 0.12
+_MOST_MARGINAL_RATIO = 3 * UNPAID_PENALTY
 _PULL_TO_BOUNDS = 0.05
 _USUAL_YEARS_SAVED = 30
 
@@ -42,22 +44,11 @@ class _Year(NamedTuple):
     estate_weight: Array
 
 
-class _Damping(NamedTuple):
-    least_spent_at_once: Array
-    most_marginal_ratio: Array
-
-
-_LIGHT = _Damping(0.12, 3 * UNPAID_PENALTY)
-# Years of expenses above income put a cliff in the value of wealth, whose gradients would wreck training.
-_HEAVY, _YEARS_SHORT_FOR_HEAVY = _Damping(0.5, 6.0), 6
-
-
 class _World(NamedTuple):
     years: _Year
     returns: BadYears
     estate_threshold: Array
     estate_years: Array
-    damping: _Damping
 
 
 class _Batch(NamedTuple):
@@ -86,13 +77,11 @@ def _lifetime_utility(weights: Weights, world: _World, batch: _Batch) -> Array:
         saved = jnp.maximum(known_cash - known, 0)
 
         conversion = jnp.minimum(carried * (known / last_spending) ** (1 - aversion), 1e20)
-        wealth = scale_gradient(wealth, conversion, world.damping.most_marginal_ratio / last_spending)
+        wealth = scale_gradient(wealth, conversion, _MOST_MARGINAL_RATIO / last_spending)
         cash, unpaid, _ = means(wealth, year.income, year.expense, 0)
         # At the optimum an extra coin is worth the same whenever it is spent (the envelope theorem). Spending
         # some at once keeps that fixed point and stops noise from building up over sixty years.
-        at_once = jnp.maximum(
-            world.damping.least_spent_at_once, known / (known_cash + year.outlook.later_income + 1e-20)
-        )
+        at_once = jnp.maximum(_LEAST_SPENT_AT_ONCE, known / (known_cash + year.outlook.later_income + 1e-20))
         at_once = jnp.where(goes_on & (saved > 0), at_once, 1)
         spending = jnp.where(goes_on, chosen, known) + at_once * (cash - known_cash)
 
@@ -144,8 +133,7 @@ class Direct:
             problem.onward,
             problem.estate_weight,
         )
-        damping = _HEAVY if np.sum(problem.expense > problem.income) >= _YEARS_SHORT_FOR_HEAVY else _LIGHT
-        world = _World(years, bad_years(problem, random), plan.bequest_threshold / unit, plan.bequest or 1, damping)
+        world = _World(years, bad_years(problem, random), plan.bequest_threshold / unit, plan.bequest or 1)
         world = jax.tree.map(lambda array: np.asarray(array, np.float32), world)
         return ascend(_lifetime_utility, state, world, self._batches(random), self._step_sizes[index])
 

@@ -15,6 +15,7 @@ from riskpath.learn.network import Weights, forward, initial_weights
 from riskpath.retire.plan import Plan
 from riskpath.retire.policy import Action, PlanPolicy
 from riskpath.retire.problem import Problem
+from riskpath.retire.year import KEPT_FROM_EXPENSES
 
 WIDTH = 24
 _INCOME_SCALES = (0.03, 0.15, 0.5, 1.5, 5.0, 30.0)
@@ -27,6 +28,8 @@ class Outlook(NamedTuple):
     """By horizon: the present value of later income that expenses leave."""
     owed: Array
     """By horizon: the expected present value of later expenses that income does not cover."""
+    floor: Array
+    """What would be left to spend anyway, were a later expense to take all it can."""
     annuity: Array
     """By horizon: the cost of spending 1 in each later year of life."""
     later_income: Array
@@ -44,6 +47,7 @@ def outlook_of(problem: Problem) -> Outlook:
     net = problem.income - problem.expense
     coming = np.cumsum(discount * np.maximum(net, 0) + estate * problem.plan.bequest_threshold, axis=1)
     owed = np.cumsum(reach * discount * np.maximum(-net, 0), axis=1)
+    floor = KEPT_FROM_EXPENSES * (owed[:, -1] > 0) * np.minimum.accumulate(problem.income[::-1])[::-1]
     # A horizon that has passed stands for this year's.
     annuity, coming = (np.where(ahead < 0, np.diag(table)[:, None], table) for table in (annuity, coming))
 
@@ -54,7 +58,7 @@ def outlook_of(problem: Problem) -> Outlook:
         np.log(np.clip(annuity[:, -1], 1e-3, None)) / 2,
         2 * problem.income / np.maximum(problem.income + level_income, 1e-9) - 1,
     ]
-    return Outlook(coming / unit, owed / unit, annuity, later_income / unit, np.transpose(calendar))
+    return Outlook(coming / unit, owed / unit, floor / unit, annuity, later_income / unit, np.transpose(calendar))
 
 
 def bridged_spending(cash: Array, year: Outlook, stretch: Array) -> Array:
@@ -62,7 +66,7 @@ def bridged_spending(cash: Array, year: Outlook, stretch: Array) -> Array:
     resources = cash + year.coming[:, None]
     # Nearly resources less what is owed while that is small, and still above zero when it is not.
     free = resources / (1 + year.owed[:, None] * stretch[1] / (resources + 1e-12))
-    return xp.minimum(xp.min(free / (1 + year.annuity[:, None] * stretch[0]), axis=0), cash)
+    return xp.minimum(year.floor + xp.min(free / (1 + year.annuity[:, None] * stretch[0]), axis=0), cash)
 
 
 def free_share(cash: Array, year: Outlook) -> Array:
