@@ -167,3 +167,30 @@ def test_questions_outside_the_plan():
 
 def test_the_last_year_spends_everything():
     assert retire.solve(Plan(age=120, wealth=100, income=10)).spend() == 110
+
+
+@pytest.mark.parametrize("market", [BLEND, CHOICE])
+def test_a_mortgage_without_income_costs_about_its_present_value(market):
+    plan = Plan(age=65, wealth=1e6, market=market, expense={"amount": 10_000, "to_age": 80})
+    best = retire.solve(plan)
+    without = [retire.solve(plan.replace(expense=[], wealth=wealth)).spend() for wealth in (800_000, 900_000)]
+    assert without[0] < best.spend() < without[1]
+    assert retire.evaluate(plan, best).value == pytest.approx(best.certainty_equivalent, rel=1e-3)
+
+
+def test_lifelong_care_under_log_utility_and_below():
+    plan = Plan(age=85, wealth=4e5, income=25_000, risk_aversion=1, expense={"amount": 60_000, "from_age": 92})
+    best = retire.solve(plan)
+    assert best.spend(95, 80_000) > 1000
+    for factor in (0.97, 1.03):
+        changed = retire.evaluate(plan, lambda state, factor=factor: best(state).spending * factor)
+        assert changed.value < best.certainty_equivalent
+    with pytest.raises(InputError, match="risk_aversion: must be at least 1"):
+        retire.solve(plan.replace(risk_aversion=0.5))
+
+
+def test_lifelong_care_without_income_is_saved_for():
+    plan = Plan(age=65, wealth=1e6, market=CHOICE, expense={"amount": 40_000, "from_age": 88})
+    best = retire.solve(plan)
+    assert 10_000 < best.spend() < 0.8 * retire.solve(plan.replace(expense=[])).spend()
+    assert best.spend() == pytest.approx(retire.solve(plan, refinement=2).spend(), rel=0.005)

@@ -15,13 +15,13 @@ from riskpath.retire.plan import Plan
 from riskpath.retire.policy import Action, PlanPolicy
 from riskpath.retire.problem import Problem, by_year, problem_of
 from riskpath.retire.ruin import rates_for_ruin
-from riskpath.retire.year import KEPT_FROM_EXPENSES
 
 SHORTEST_HORIZON = 2.0
 """As in the IRS table. Life expectancy falls under a year near age 108, where 1/T would take everything."""
 KOLMOGOROV_RUIN = 0.2
 GUARDRAIL_RATE, GUARDRAIL_WIDTH, GUARDRAIL_CHANGE = 0.05, 0.2, 0.1
 _PENSION_LASTS_TO = 90
+_NEVER_SET_ASIDE = 0.05
 
 RULES = {
     "merton": ("Merton", "Merton's formula, with life expectancy as the horizon"),
@@ -66,7 +66,7 @@ class _Bridge:
         savings, reserves = wealth + self.windfall[year], self.reserves[year]
         if not reserves[-1]:
             return float(self.net_income[year]), savings
-        savings = np.maximum(savings, reserves[0] + KEPT_FROM_EXPENSES * savings)
+        savings = np.maximum(savings, reserves[0] + _NEVER_SET_ASIDE * savings)
         level = np.minimum(np.interp(savings, reserves, self.levels), self.pensions[year])
         return np.maximum(level, self.net_income[year]), np.maximum(savings - reserves[-1], 0)
 

@@ -24,7 +24,7 @@ from riskpath.retire.neural import (
     untrained_weights,
 )
 from riskpath.retire.problem import UNPAID_PENALTY, Problem
-from riskpath.retire.year import means, next_wealth
+from riskpath.retire.year import KEPT_FROM_EXPENSES, means, next_wealth
 
 LIVES, STEPS_PER_ROUND = 96, 60
 _PEAK_STEP = 0.025
@@ -70,7 +70,7 @@ def _lifetime_utility(weights: Weights, world: _World, batch: _Batch) -> Array:
         wealth, last_spending, carried = carry
         year, age_bias, level, restart_wealth = inputs
         goes_on = restart_wealth == 0
-        known_cash = means(stop_gradient(wealth), year.income, year.expense, 0).cash
+        known_cash = means(stop_gradient(wealth), year.income, year.expense, KEPT_FROM_EXPENSES, 0).cash
         stretch, wanted_share = respond(weights, age_bias, year.outlook, known_cash)
         chosen = jnp.maximum(bridged_spending(known_cash, year.outlook, stretch), 1e-20)
         known = stop_gradient(chosen)
@@ -78,7 +78,7 @@ def _lifetime_utility(weights: Weights, world: _World, batch: _Batch) -> Array:
 
         conversion = jnp.minimum(carried * (known / last_spending) ** (1 - aversion), 1e20)
         wealth = scale_gradient(wealth, conversion, _MOST_MARGINAL_RATIO / last_spending)
-        cash, unpaid, _ = means(wealth, year.income, year.expense, 0)
+        cash, unpaid, _ = means(wealth, year.income, year.expense, KEPT_FROM_EXPENSES, 0)
         # At the optimum an extra coin is worth the same whenever it is spent (the envelope theorem). Spending
         # some at once keeps that fixed point and stops noise from building up over sixty years.
         at_once = jnp.maximum(_LEAST_SPENT_AT_ONCE, known / (known_cash + year.outlook.later_income + 1e-20))

@@ -7,7 +7,7 @@ alone is valued by backward quadrature. One with a memory is simulated, with bad
 import numpy as np
 
 from riskpath.arrays import Floats
-from riskpath.retire.grid import Grid, make_grid
+from riskpath.retire.grid import MOST_GAIN_BETWEEN_SHARES, Grid, make_grid
 from riskpath.retire.plan import Plan
 from riskpath.retire.policy import Action, Policy, State, decide
 from riskpath.retire.problem import Problem, problem_of
@@ -71,9 +71,12 @@ def _later_value(grid: Grid, year: int, next_value: Floats, savings: Floats, act
         return grid.interpolate(table, savings)
     position = np.broadcast_to(action.stock_share / grid.shares[1], savings.shape)
     centre = np.clip(np.rint(position).astype(int), 1, len(grid.shares) - 2)
-    below, middle, above = grid.interpolate(table, savings, centre + np.array([[-1], [0], [1]]))
+    below, middle, above = grid.straighten(grid.interpolate(table, savings, centre + np.array([[-1], [0], [1]])))
     offset = position - centre
-    return np.asarray(np.maximum(middle + offset * (above - below + offset * (above + below - 2 * middle)) / 2, 0))
+    parabola = middle + offset * (above - below + offset * (above + below - 2 * middle)) / 2
+    if not grid.problem.is_concave:
+        parabola = np.minimum(parabola, np.maximum(middle, np.maximum(below, above)) + MOST_GAIN_BETWEEN_SHARES)
+    return np.maximum(grid.unstraighten(parabola), 0)
 
 
 def _later_ruin(grid: Grid, next_ruin: Floats, savings: Floats, action: Action) -> Floats:

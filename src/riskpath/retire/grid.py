@@ -14,6 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from riskpath.arrays import Array, Floats
 from riskpath.retire.problem import Problem
 
+MOST_GAIN_BETWEEN_SHARES = 0.001
 _LOWEST_UTILITY = -1e300
 _SMALLEST_UNIT = 1e-200
 
@@ -62,19 +63,26 @@ class Grid:
         total = self.problem.year_utility(utility, spending, unpaid)
         return utility.inverse((total + weight * utility(later)) / (1 + weight) if weight else total)
 
+    def straighten(self, values: Floats) -> Floats:
+        """Values on a scale where they are nearly straight: an unpaid expense makes them fall exponentially."""
+        return values if self.problem.is_concave else np.log(np.maximum(values, _SMALLEST_UNIT))
+
+    def unstraighten(self, values: Floats) -> Floats:
+        return values if self.problem.is_concave else np.exp(np.minimum(values, 700))
+
     def interpolate(self, table: Floats, savings: Floats, column: Array = 0) -> Floats:
         """A table by savings and share, at any savings: cubic inside the grid and linear beyond it."""
         last = len(self.savings) - 1
         position = 1 + np.log(np.maximum(savings, self.savings[1]) / self.savings[1]) / self.step
         left = np.minimum(position.astype(int), last - 1) * (savings >= self.savings[1])
         centre = np.minimum(np.maximum(left, 2), last - 2)
-        a, b, c, d = (table[centre + shift, column] for shift in (-1, 0, 1, 2))
+        a, b, c, d = (self.straighten(table[centre + shift, column]) for shift in (-1, 0, 1, 2))
         x = position - centre
         cubic = b + x * (c - b) + x * (x - 1) / 6 * ((2 - x) * (a - 2 * b + c) + (1 + x) * (b - 2 * c + d))
         low, high = table[left, column], table[left + 1, column]
         linear = low + (high - low) * (savings - self.savings[left]) / (self.savings[left + 1] - self.savings[left])
         # Held between its neighbours, the cubic cannot ring beside a kink.
-        bounded = np.minimum(np.maximum(cubic, np.minimum(low, high)), np.maximum(low, high))
+        bounded = np.minimum(np.maximum(self.unstraighten(cubic), np.minimum(low, high)), np.maximum(low, high))
         return np.where(left == centre, bounded, np.maximum(linear, 0))
 
 
@@ -92,6 +100,8 @@ def make_grid(problem: Problem, stock_share: float | None = None, refinement: fl
     kernel, first_shift, growth = _kernel(problem, shares, step)
 
     amounts = np.array([plan.wealth, plan.subsistence, plan.bequest * plan.bequest_threshold, *problem.income])
+    if np.any(problem.expense > problem.income):
+        amounts = np.append(amounts, problem.kept)
     whole = amounts.sum() + problem.expense.sum()
     least = max(0.003 * amounts[amounts > 0].min(), 1e-8 * whole)
     # Today's wealth is a grid point, so that no jump in the policy can blur today's answer.

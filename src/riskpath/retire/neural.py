@@ -15,7 +15,6 @@ from riskpath.learn.network import Weights, forward, initial_weights
 from riskpath.retire.plan import Plan
 from riskpath.retire.policy import Action, PlanPolicy
 from riskpath.retire.problem import Problem
-from riskpath.retire.year import KEPT_FROM_EXPENSES
 
 WIDTH = 24
 _INCOME_SCALES = (0.03, 0.15, 0.5, 1.5, 5.0, 30.0)
@@ -47,7 +46,8 @@ def outlook_of(problem: Problem) -> Outlook:
     net = problem.income - problem.expense
     coming = np.cumsum(discount * np.maximum(net, 0) + estate * problem.plan.bequest_threshold, axis=1)
     owed = np.cumsum(reach * discount * np.maximum(-net, 0), axis=1)
-    floor = KEPT_FROM_EXPENSES * (owed[:, -1] > 0) * np.minimum.accumulate(problem.income[::-1])[::-1]
+    least_income = np.minimum.accumulate(problem.income[::-1])[::-1]
+    floor = (owed[:, -1] > 0) * np.minimum(problem.kept, least_income + problem.kept / (1 + annuity[:, -1]))
     # A horizon that has passed stands for this year's.
     annuity, coming = (np.where(ahead < 0, np.diag(table)[:, None], table) for table in (annuity, coming))
 

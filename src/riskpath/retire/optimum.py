@@ -16,10 +16,12 @@ from typing import NamedTuple
 import numpy as np
 
 from riskpath.arrays import Floats
-from riskpath.retire.grid import Grid, make_grid
+from riskpath.errors import InputError
+from riskpath.retire.grid import MOST_GAIN_BETWEEN_SHARES, Grid, make_grid
 from riskpath.retire.plan import Plan
 from riskpath.retire.policy import Action, PlanPolicy
 from riskpath.retire.problem import problem_of
+from riskpath.retire.simulate import draw_outcomes, first_time_alive, generator, simulate
 
 # Spending stays within this log ratio of what follows, so that neither it nor saving is lost to rounding.
 _WIDEST_LOG_RATIO = 20.0
@@ -78,7 +80,19 @@ def solve(plan: Plan, *, refinement: float = 1.0) -> Optimum:
             schedule = _Schedule(np.arange(2.0), np.arange(2.0), np.full(len(grid.savings), problem.steady_share))
             value = grid.value(year, cash, unpaid, cash)
         schedules.append(schedule)
-    return Optimum(plan, float(value[grid.today]), time.perf_counter() - start, grid.savings, schedules[::-1])
+    optimum = Optimum(plan, float(value[grid.today]), time.perf_counter() - start, grid.savings, schedules[::-1])
+    if plan.risk_aversion < 1 and problem.expense.any():
+        _check_expenses_are_met(optimum)
+    return optimum
+
+
+def _check_expenses_are_met(optimum: Optimum) -> None:
+    """Below 1, certainty equivalents stop at zero, so the penalty for an unpaid expense is capped. That is
+    harmless while going short is rare, and otherwise it would advise skipping the expense."""
+    problem = optimum.problem
+    unpaid = simulate(problem, optimum, draw_outcomes(problem, 1000, generator(0))).unpaid
+    if first_time_alive(problem, unpaid > 0).sum() > 0.02:
+        raise InputError("must be at least 1 where expenses are so hard to meet.", "risk_aversion")
 
 
 def _best_share(grid: Grid, later: Floats) -> tuple[Floats, Floats]:
@@ -87,23 +101,33 @@ def _best_share(grid: Grid, later: Floats) -> tuple[Floats, Floats]:
         return np.zeros(len(later)), later[:, 0]
     rows, best = np.arange(len(later)), later.argmax(axis=1)
     centre = np.minimum(np.maximum(best, 1), len(grid.shares) - 2)
-    below, middle, above = (later[rows, centre + shift] for shift in (-1, 0, 1))
+    below, middle, above = (grid.straighten(later[rows, centre + shift]) for shift in (-1, 0, 1))
     slope, bend = (above - below) / 2, 2 * middle - above - below
     offset = np.divide(slope, bend, out=(best - centre).astype(float), where=bend > 0)
     offset = np.minimum(np.maximum(offset, -1), 1)
+    if not grid.problem.is_concave:
+        # Beside a cliff the parabola promises more than any share gives.
+        promised = middle + offset * (slope - offset * bend / 2) - grid.straighten(later[rows, best])
+        offset = np.where(promised > MOST_GAIN_BETWEEN_SHARES, best - centre, offset)
     share = (centre + offset) * grid.shares[1]
     share[0] = share[1]
-    return share, middle + offset * (slope - offset * bend / 2)
+    return share, grid.unstraighten(middle + offset * (slope - offset * bend / 2))
 
 
 def _best_spending(grid: Grid, year: int, cash: Floats, later: Floats, share: Floats) -> _Schedule:
     problem, savings = grid.problem, grid.savings
     widths = np.diff(savings)
-    secants = np.diff(later) / widths
+    secants = np.diff(grid.straighten(later)) / widths
     inner = (secants[:-1] * widths[1:] + secants[1:] * widths[:-1]) / (widths[1:] + widths[:-1])
     slope = np.concatenate([secants[:1], inner, secants[-1:]])
+    if not problem.is_concave:
+        slope *= later
+        slope[[0, 1, -1]] = (np.diff(later) / widths)[[0, 1, -1]]
     log_ratio = -np.log(np.maximum(problem.later_weight[year] * slope, 1e-300)) / problem.plan.risk_aversion
-    spending = later * np.exp(np.minimum(np.maximum(log_ratio, -_WIDEST_LOG_RATIO), _WIDEST_LOG_RATIO))
+    scale = later if problem.is_concave else np.maximum(later, problem.typical_spending)
+    spending = np.minimum(
+        later * np.exp(np.clip(log_ratio, -_WIDEST_LOG_RATIO, 600)), scale * np.exp(_WIDEST_LOG_RATIO)
+    )
     if not problem.is_concave:
         return _Schedule(*_upper_envelope(grid, year, np.unique(cash), later, spending), share)
     # Below the cash at which saving starts, all of it is spent.

@@ -74,9 +74,13 @@ class Problem:
         return value
 
     @property
+    def kept(self) -> float:
+        return KEPT_FROM_EXPENSES * self.typical_spending
+
+    @cached_property
     def is_concave(self) -> bool:
         """Help and unpaid expenses both cushion being poor, which bends the value of wealth the other way."""
-        return not self.plan.subsistence and bool(np.all(self.expense <= (1 - KEPT_FROM_EXPENSES) * self.income))
+        return not self.plan.subsistence and bool(np.all(self.expense <= np.maximum(self.income - self.kept, 0)))
 
     def year_of(self, age: int) -> int:
         if age not in self.life.ages:
@@ -84,7 +88,7 @@ class Problem:
         return int(age) - self.plan.age
 
     def means(self, year: Array, wealth: Floats) -> Means:
-        return means(wealth, self.income[year], self.expense[year], self.plan.subsistence)
+        return means(wealth, self.income[year], self.expense[year], self.kept, self.plan.subsistence)
 
     def utility(self, unit: Array = None) -> Utility:
         return Utility(self.plan.risk_aversion, self.typical_spending if unit is None else unit)

@@ -9,7 +9,7 @@ from riskpath.arrays import Array, namespace
 from riskpath.market.returns import portfolio_return
 
 KEPT_FROM_EXPENSES = 0.05
-"""Risky savings can always fall short of an expense. It then takes all but this share of what there is."""
+"""Risky savings can always fall short of an expense. It then leaves this share of the plan's typical spending."""
 
 
 class Means(NamedTuple):
@@ -18,11 +18,11 @@ class Means(NamedTuple):
     help: Array
 
 
-def means(wealth: Array, income: Array, expense: Array, subsistence: float) -> Means:
+def means(wealth: Array, income: Array, expense: Array, kept: float, subsistence: float) -> Means:
     """What there is to spend or save this year, the part of the expenses left unpaid, and any outside help."""
     xp = namespace(wealth)
     resources = wealth + income
-    paid = xp.minimum(expense, (1 - KEPT_FROM_EXPENSES) * resources)
+    paid = xp.minimum(expense, xp.maximum(resources - kept, 0))
     own = resources - paid
     cash = xp.maximum(own, subsistence) if subsistence else own
     return Means(cash, expense - paid, cash - own)
