@@ -51,6 +51,8 @@ def outlook_of(problem: Problem) -> Outlook:
     # A horizon that has passed stands for this year's.
     annuity, coming = (np.where(ahead < 0, np.diag(table)[:, None], table) for table in (annuity, coming))
 
+    # One column tells the compiler that nothing is ever owed, and spares it that work.
+    owed = owed if owed.any() else owed[:, :1]
     later_income = problem.later_income
     level_income = later_income / np.maximum(annuity[:, -1], 1e-9)
     calendar = [
@@ -63,9 +65,10 @@ def outlook_of(problem: Problem) -> Outlook:
 
 def bridged_spending(cash: Array, year: Outlook, stretch: Array) -> Array:
     xp = namespace(cash)
-    resources = cash + year.coming[:, None]
-    # Nearly resources less what is owed while that is small, and still above zero when it is not.
-    free = resources / (1 + year.owed[:, None] * stretch[1] / (resources + 1e-12))
+    free = cash + year.coming[:, None]
+    if len(year.owed) > 1:
+        # Nearly less what is owed while that is small, and still above zero when it is not.
+        free = free / (1 + year.owed[:, None] * stretch[1] / (free + 1e-12))
     return xp.minimum(year.floor + xp.min(free / (1 + year.annuity[:, None] * stretch[0]), axis=0), cash)
 
 
