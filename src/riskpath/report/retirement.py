@@ -23,7 +23,7 @@ def plan_page(advice: Advice, name: str = "your plan", *, full: bool = True) -> 
     comparison, best = advice.on_own, advice.on_own.optimum
     worth = (money(best.certainty_equivalent), "a year for life, guaranteed, would be as good as this plan")
     sections = [Section("", _this_year(best, comparison["optimal"]))]
-    sections += [*_help(advice.with_help), _rules(comparison, full)]
+    sections += [_rules(comparison, full), *_help(advice.with_help)]
     if full:
         sections += _details(comparison, "optimal", best) + _help_details(advice.with_help)
     else:
