@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,9 +72,7 @@ class Run:
         # Compiles, or loads what was compiled before, off the clock.
         project_chunk(model, policies[:0], weights[:0], source.chunk(range(1)), wanted)
         start = time.perf_counter()
-        chunks = [
-            (paths, part) for paths in chunks_of(source) for part in _policy_chunks(policies, source.steps, wanted)
-        ]
+        chunks = list(product(chunks_of(source), _policy_chunks(policies, source.steps, wanted)))
         for _, (result, remaining) in self.workers.map(work, chunks):
             self.remaining += remaining / source.count
             yield result

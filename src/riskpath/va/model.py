@@ -31,6 +31,11 @@ class Model:
         """For one scenario, counting only steps in which a policy can be in force."""
         return int(self.policies["steps"].sum())
 
+    @property
+    def surrender_charges(self) -> Floats:
+        """By policy year, ending with the zero that then repeats."""
+        return np.array([*self.basis.lapse.surrender_charges, 0.0])
+
     def fund_weights(self, source: Source) -> Floats:
         weights = self.block.fund_weights
         for fund in sorted(set(weights) - set(source.funds)):
@@ -55,7 +60,7 @@ class Model:
             self.force,
             -np.expm1(-self.force * length),
             1 - (1 - np.array(lapse.rates)) ** length,
-            np.array([*lapse.surrender_charges, 0.0]),
+            self.surrender_charges,
             expenses.per_policy * length * (1 + expenses.inflation) ** (length * np.arange(1, self.steps + 1)),
             expenses.of_account * length,
             0.5 if lapse.dynamic else 1.0,
@@ -63,7 +68,7 @@ class Model:
         )
 
     def cash_surrender_value(self) -> float:
-        charges = np.array([*self.basis.lapse.surrender_charges, 0.0])
+        charges = self.surrender_charges
         year = np.minimum((self.policies["duration"] + TOLERANCE).astype(int), len(charges) - 1)
         return float(self.policies["count"] * self.policies["account"] @ (1 - charges[year]))
 

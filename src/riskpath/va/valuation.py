@@ -8,6 +8,7 @@ import numpy as np
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError, warn
 from riskpath.market.martingale import LEAST_BATCHES, martingale_test
+from riskpath.market.shocks import BATCHES
 from riskpath.parallel import Workers
 from riskpath.stats import Estimate, batch_mean, batch_sums_mean, estimates_table
 from riskpath.va.engine import Piece, Run, Wanted
@@ -15,7 +16,6 @@ from riskpath.va.inputs import BasisLike, GivenScenarios, Policies, prepare
 from riskpath.va.kernel import VALUE_COMPONENTS
 
 SIGNS = np.array([1.0, 1.0, 1.0, -1.0])
-_ERROR_BATCHES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,7 @@ def present_values(run: Run) -> Floats:
 
 def _by_policy(run: Run) -> tuple[Floats, dict[str, Any]]:
     block, count = run.model.block, run.source.count
-    batch: Array = run.source.batch % _ERROR_BATCHES
+    batch: Array = run.source.batch % BATCHES
     sizes = np.bincount(batch)
 
     def reduce(piece: Piece) -> tuple[Piece, Floats, Floats]:
