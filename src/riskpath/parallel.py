@@ -41,10 +41,10 @@ class Workers:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def part(self, index: int, parts: int) -> "Workers":
-        """For one of several equal runs that make up a job."""
+    def part(self, index: int, parts: int, span: int = 1) -> "Workers":
+        """For a run that makes up `span` of a job's equal parts, from `index` on."""
         if (progress := self.progress) is None:
             return self
         return Workers(
-            self.threads, lambda done, total, figures: progress(index * total + done, parts * total, figures)
+            self.threads, lambda done, total, figures: progress(index * total + span * done, parts * total, figures)
         )

@@ -1,4 +1,4 @@
-"""Lines, fans and bars."""
+"""Lines, points, fans and bars."""
 
 import html
 from collections.abc import Mapping, Sequence
@@ -44,17 +44,28 @@ def lines(
     return _figure(traces, across, up)
 
 
-def fan(x: Sequence[int], rows: Floats, percentiles: Sequence[int], across: Axis, up: Axis) -> Figure:
+def points(series: Mapping[str, tuple[Array, Array]], across: Axis, up: Axis) -> Figure:
+    """Each series is its x and its y. The first is drawn on top."""
+    traces = [
+        _line(x, y, name, mode="markers", marker={"color": colour, "size": 5, "opacity": 0.7}, zorder=-index)
+        for index, ((name, (x, y)), colour) in enumerate(zip(series.items(), cycle((_BLUE, *_OTHERS[2:]))))
+    ]
+    return _figure(traces, across, up).update_layout(hovermode="closest", showlegend=len(series) > 1)
+
+
+def fan(
+    x: Sequence[int], rows: Floats, percentiles: Sequence[int], across: Axis, up: Axis, of: str = "lives"
+) -> Figure:
     """Bands between matching low and high percentiles, around the middle one."""
     traces = []
     for band in range(len(rows) // 2):
         edge = {"line": {"width": 0, "color": _BLUE}, "legendgroup": str(band)}
         for row, fill in ((band, None), (-1 - band, "tonexty")):
             hover = f"{percentiles[row]}% have less than %{{y}}<extra></extra>"
-            name = f"{percentiles[-1 - band] - percentiles[band]}% of lives"
+            name = f"{percentiles[-1 - band] - percentiles[band]}% of {of}"
             shade = {"fill": fill, "fillcolor": f"rgba(31, 95, 168, {0.15 * (band + 1):.2f})"}
             traces.append(_line(x, rows[row], name, showlegend=bool(fill), hovertemplate=hover, **edge, **shade))
-    traces.append(_line(x, rows[len(rows) // 2], "Middle life", line={"color": _BLUE, "width": 3}))
+    traces.append(_line(x, rows[len(rows) // 2], "Median", line={"color": _BLUE, "width": 3}))
     return _figure(traces, across, up)
 
 

@@ -11,7 +11,7 @@ import typer
 
 from riskpath.errors import InputError
 from riskpath.files.disk import check_writable
-from riskpath.files.export import to_json
+from riskpath.files.export import check_table_path, to_json
 
 if TYPE_CHECKING:
     from riskpath.parallel import Progress
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page with charts that opens offline.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32, metavar="N", help="Seed for the random numbers.")]
+Threads = Annotated[int | None, typer.Option(min=1, max=1024, metavar="N", help="One for each core unless given.")]
+Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table (.csv, .xlsx, .parquet).")]
 
 
 def check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
@@ -30,6 +32,13 @@ def check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
         if output.resolve() in taken:
             raise InputError("is already an input or an output of this command. Name another file.", str(output))
         taken.append(output.resolve())
+
+
+def check_files(out: Path | None, inputs: list[Any], report: Path | None = None) -> None:
+    folders = [path for path in inputs if path and path.is_dir()]
+    check_outputs([*filter(None, inputs), *(file for folder in folders for file in folder.iterdir())], out, report)
+    if out is not None:
+        check_table_path(out)
 
 
 def present(

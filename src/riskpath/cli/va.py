@@ -7,29 +7,29 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from riskpath.cli.output import Json, Report, Seed, check_outputs, present, progress_bar
+from riskpath.cli.blocks import (
+    BasisFile,
+    Inner,
+    Level,
+    Outer,
+    Paths,
+    PolicyFile,
+    RealWorld,
+    Reserves,
+    ScenarioFile,
+    Years,
+    chosen_basis,
+    parse_years,
+    run_engine,
+)
+from riskpath.cli.output import Json, Out, Report, Seed, Threads, check_files, present
 from riskpath.errors import InputError
-from riskpath.files.export import check_table_path, to_json, write_table
+from riskpath.files.export import to_json, write_table
 
 if TYPE_CHECKING:
-    from riskpath.report import Page
     from riskpath.va import Basis
 
 app = typer.Typer(no_args_is_help=True, help="Project and value variable annuity guarantees.", rich_markup_mode=None)
-
-PolicyFile = Annotated[
-    Path | None, typer.Argument(metavar="[POLICIES]", help="An in-force table; by default a sample.")
-]
-BasisFile = Annotated[
-    Path | None, typer.Option("--basis", metavar="FILE", help="The assumptions; by default an example.")
-]
-Paths = Annotated[int | None, typer.Option(metavar="N", help="Scenarios to make; 1,024 unless given.")]
-ScenarioFile = Annotated[
-    Path | None, typer.Option("--scenarios", metavar="FILE", help="Your own: a long table, or the Academy's folder.")
-]
-RealWorld = Annotated[bool, typer.Option("--real-world", help="The scenarios have risk premia.")]
-Threads = Annotated[int | None, typer.Option(min=1, max=1024, metavar="N", help="One for each core unless given.")]
-Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table (.csv, .xlsx, .parquet).")]
 
 
 @app.command()
@@ -42,7 +42,7 @@ def sample(
     """Make up a realistic mixed block."""
     from riskpath import va
 
-    _check(out, [])
+    check_files(out, [])
     write_table(va.sample(policies, seed), out)
     print(
         to_json({"policies": policies, "file": str(out), "seed": seed}) if as_json else f"Wrote {policies:,} policies."
@@ -70,7 +70,7 @@ def value(
     if per_policy and out is None and not as_json:
         raise InputError("needs --out FILE to write the values to.", "--per-policy")
     job = partial(va.value, paths=paths, scenarios=scenarios, real_world=real_world, per_policy=per_policy, seed=seed)
-    _run(job, valuation_page, policies, basis, scenarios, out, report, as_json, threads)
+    run_engine(job, valuation_page, policies, basis, scenarios, out, report, as_json, threads)
 
 
 @app.command()
@@ -109,7 +109,7 @@ def project(
             workers=workers,
         )
 
-    _run(job, projection_page, policies, basis, scenarios, out, report, as_json, threads)
+    run_engine(job, projection_page, policies, basis, scenarios, out, report, as_json, threads)
 
 
 @app.command()
@@ -127,7 +127,9 @@ def greeks(
     from riskpath import va
     from riskpath.report.annuities import greeks_page
 
-    _run(partial(va.greeks, paths=paths, seed=seed), greeks_page, policies, basis, None, out, report, as_json, threads)
+    run_engine(
+        partial(va.greeks, paths=paths, seed=seed), greeks_page, policies, basis, None, out, report, as_json, threads
+    )
 
 
 @app.command()
@@ -147,7 +149,40 @@ def reserve(
     from riskpath.report.annuities import reserve_page
 
     job = partial(va.reserve, paths=paths, scenarios=scenarios, seed=seed)
-    _run(job, reserve_page, policies, basis, scenarios, out, report, as_json, threads)
+    run_engine(job, reserve_page, policies, basis, scenarios, out, report, as_json, threads)
+
+
+@app.command()
+def nested(
+    policies: PolicyFile = None,
+    basis: BasisFile = None,
+    method: Annotated[str, typer.Option(metavar="least-squares|brute-force")] = "least-squares",
+    years: Years = None,
+    outer: Outer = None,
+    inner: Inner = None,
+    runs: Annotated[int | None, typer.Option(metavar="N", help="Engine runs to fit the polynomials to.")] = None,
+    level: Level = 0.7,
+    reserves: Reserves = True,
+    out: Out = None,
+    report: Report = None,
+    as_json: Json = False,
+    seed: Seed = 0,
+    threads: Threads = None,
+) -> None:
+    """The distribution of value at future dates and one-year VaR, with no proxy."""
+    from riskpath import proxy
+    from riskpath.files.table import words
+    from riskpath.report.studies import nested_page
+
+    common: dict[str, Any] = {"years": parse_years(years), "outer": outer, "seed": seed}
+    job: Callable[..., Any]
+    if words(method) == "brute force" and runs is None:
+        job = partial(proxy.brute_force, inner=inner, level=level if reserves else None, **common)
+    elif words(method) in ("least squares", "lsmc") and inner is None:
+        job = partial(proxy.least_squares, runs=runs, **common)
+    else:
+        raise InputError("is least-squares, which takes --runs, or brute-force, which takes --inner.", "--method")
+    run_engine(job, nested_page, policies, basis, None, out, report, as_json, threads)
 
 
 @app.command()
@@ -170,7 +205,7 @@ def fair_fee(
 
     if behaviour.lower() != "static":
         raise InputError(f"only static behaviour can be valued, not {behaviour!r}.", "--behaviour")
-    _run(
+    run_engine(
         partial(va.fair_fee, paths=paths, seed=seed),
         fair_fee_page,
         policies,
@@ -206,7 +241,7 @@ def explain(
             block, chosen, policy, scenario, paths=paths, scenarios=scenarios, real_world=real_world, seed=seed
         )
 
-    _run(job, explanation_page, policies, basis, scenarios, out, report, as_json, None)
+    run_engine(job, explanation_page, policies, basis, scenarios, out, report, as_json, None)
 
 
 @app.command("scenarios")
@@ -239,8 +274,8 @@ def make_scenarios(
 
     if sum(map(bool, (file, planning or factor, real_world or after))) > 1 or ((file or factor) and paths):
         raise InputError("choose one: a file, --factor, --planning, or scenarios to make (--real-world, --after).")
-    chosen, name, inputs = _basis(basis)
-    _check(out, [*inputs, file, after], report)
+    chosen, name, inputs = chosen_basis(basis)
+    check_files(out, [*inputs, file, after], report)
     count, source = DEFAULT_PATHS if paths is None else paths, None
     if file is not None:
         source = as_source(file, chosen)
@@ -259,47 +294,3 @@ def make_scenarios(
         "market": chosen.market.model_dump(),
     }
     present(lambda: test.summary() | record, partial(martingale_page, test, name), as_json, report)
-
-
-def _basis(file: Path | None) -> tuple["Basis", str, list[Path]]:
-    from riskpath.va.basis import example_basis, read_basis
-
-    if file is None:
-        return example_basis(), "the built-in example basis", []
-    basis, inputs = read_basis(file)
-    return basis, file.name, inputs
-
-
-def _check(out: Path | None, inputs: list[Any], report: Path | None = None) -> None:
-    folders = [path for path in inputs if path and path.is_dir()]
-    check_outputs([*filter(None, inputs), *(file for folder in folders for file in folder.iterdir())], out, report)
-    if out is not None:
-        check_table_path(out)
-
-
-def _run(
-    job: Callable[..., Any],
-    page: Callable[..., "Page"],
-    policies: Path | None,
-    basis: Path | None,
-    scenarios: Path | None,
-    out: Path | None,
-    report: Path | None,
-    as_json: bool,
-    threads: int | None,
-) -> None:
-    from riskpath import va
-    from riskpath.report.annuities import record_rows
-    from riskpath.va.sampling import EXAMPLE_POLICIES
-
-    chosen, basis_name, inputs = _basis(basis)
-    _check(out, [*inputs, policies, scenarios], report)
-    name = f"{policies.name if policies else 'the built-in sample block'} on {basis_name}"
-    with progress_bar("Projecting") as progress:
-        result = job(
-            policies or va.sample_block(EXAMPLE_POLICIES, chosen), chosen, workers=va.Workers(threads, progress)
-        )
-    if out is not None:
-        about = dict(zip(("item", "detail"), zip(*record_rows(result.record), strict=True), strict=True))
-        write_table(result.table(), out, getattr(result, "sheets", dict)() | {"About": about})
-    present(lambda: {"inputs": name} | result.summary(), partial(page, result, name), as_json, report)

@@ -43,26 +43,32 @@ def weights_of(state: Arrays) -> Arrays:
     return {name: array for name, array in state.items() if "." not in name}
 
 
-def ascend(objective: Objective, state: Arrays, fixed: Array, batches: Array, sizes: Array) -> Arrays:
-    """One step up `objective(weights, fixed, batch)` for each batch and step size."""
-    return {name: np.asarray(array) for name, array in _ascend(objective, state, fixed, batches, sizes).items()}
+def ascend(objective: Objective, state: Arrays, fixed: Array, batches: Array, sizes: Array, refresh: int = 1) -> Arrays:
+    """One step up `objective(weights, fixed, batch)` for each batch and step size.
+
+    The eigenbases are worked out every `refresh` steps: for larger matrices they cost more than a gradient.
+    """
+    state = _ascend(objective, refresh, state, fixed, batches, sizes)
+    return {name: np.asarray(array) for name, array in state.items()}
 
 
-@partial(jax.jit, static_argnums=0)
-def _ascend(objective: Objective, state: Arrays, fixed: Array, batches: Array, sizes: Array) -> Arrays:
+@partial(jax.jit, static_argnums=(0, 1))
+def _ascend(objective: Objective, refresh: int, state: Arrays, fixed: Array, batches: Array, sizes: Array) -> Arrays:
     def step(state: Arrays, inputs: Array) -> tuple[Arrays, None]:
-        batch, size = inputs
+        batch, size, due = inputs
         gradients = jax.tree.map(jnp.nan_to_num, jax.grad(objective)(weights_of(state), fixed, batch))
         norm = jnp.sqrt(sum(jnp.sum(gradient**2) for gradient in gradients.values()))
         state = state | {".steps": state[".steps"] + 1}
         for name, gradient in gradients.items():
-            state |= _soap(state, name, gradient / jnp.maximum(norm, 1), size)
+            state |= _soap(state, name, gradient / jnp.maximum(norm, 1), size, due if refresh > 1 else None)
         return state, None
 
-    return jax.lax.scan(step, state, (batches, sizes))[0]
+    bases = {f"{name}.basis": jnp.zeros_like(state[name]) for name in state if name.endswith((".left", ".right"))}
+    last = jax.lax.scan(step, state | bases, (batches, sizes, jnp.arange(len(sizes)) % refresh == 0))[0]
+    return {name: last[name] for name in state}
 
 
-def _soap(state: Arrays, name: str, gradient: Array, size: Array) -> Arrays:
+def _soap(state: Arrays, name: str, gradient: Array, size: Array, due: "Array | None") -> Arrays:
     def remember(part: str, value: Array, decay: float = _MEMORY) -> Array:
         changed[f"{name}.{part}"] = decay * state[f"{name}.{part}"] + (1 - decay) * value
         return changed[f"{name}.{part}"]
@@ -70,11 +76,17 @@ def _soap(state: Arrays, name: str, gradient: Array, size: Array) -> Arrays:
     def adam(mean: Array, gradient: Array) -> Array:
         return mean / (jnp.sqrt(remember("square", gradient**2) / (1 - _MEMORY ** state[".steps"])) + 1e-8)
 
+    def basis(side: str, covariance: Array) -> Array:
+        key, covariance = f"{name}.{side}.basis", remember(side, covariance)
+        if due is None:
+            return jnp.linalg.eigh(covariance)[1]
+        changed[key] = jax.lax.cond(due, lambda: jnp.linalg.eigh(covariance)[1], lambda: state[key])
+        return changed[key]
+
     changed: Arrays = {}
     mean = remember("mean", gradient, _MOMENTUM)
     if f"{name}.left" in state:
-        left = jnp.linalg.eigh(remember("left", gradient @ gradient.T))[1]
-        right = jnp.linalg.eigh(remember("right", gradient.T @ gradient))[1]
+        left, right = basis("left", gradient @ gradient.T), basis("right", gradient.T @ gradient)
         direction = left @ adam(left.T @ mean @ right, left.T @ gradient @ right) @ right.T
     else:
         direction = adam(mean, gradient)

@@ -10,7 +10,7 @@ from riskpath.market.curve import Curve
 
 
 class Economy(Specification):
-    """One of `rate` (flat, continuous) and `curve`. The premia apply to real-world scenarios alone."""
+    """One of `rate` (flat, continuous) and `curve`. The last three apply to real-world scenarios alone."""
 
     rate: Annotated[Number, between(-0.1, 0.24, rate=True)] | None = None
     curve: Curve | None = None
@@ -21,6 +21,7 @@ class Economy(Specification):
     bond_term: Annotated[Number, between(1, 50)] = 5.0
     equity_premium: Annotated[Number, between(-0.2, 0.2, rate=True)] = 0.04
     bond_premium: Annotated[Number, between(-0.05, 0.05, rate=True)] = 0.005
+    real_world_volatility: Annotated[Number, between(0, 0.99, rate=True)] | None = None
 
     @field_validator("curve", mode="before")
     @classmethod
@@ -34,6 +35,11 @@ class Economy(Specification):
         if (self.rate is None) == (self.curve is None):
             raise InputError("give one of rate and curve.")
         return self
+
+    def volatility(self, real_world: bool) -> float:
+        """Of equity."""
+        own = self.real_world_volatility if real_world else None
+        return self.equity_volatility if own is None else own
 
     @property
     def yields(self) -> Curve:

@@ -22,7 +22,8 @@ MAX_PATHS = 5_000_000
 
 
 class Generator:
-    """A source of scenarios. Given a `prefix`, each follows that one path and then goes on from its last state."""
+    """A source of scenarios. Given a `prefix`, each follows one of its paths, taken in turn, and goes on from that
+    path's last state. Where there are several, the scenarios that share a path are a batch."""
 
     funds: tuple[str, ...] = FUNDS
 
@@ -43,11 +44,12 @@ class Generator:
             raise InputError(f"cannot be negative, and is {seed}.", "seed")
         self.economy, self.length, self.steps, self.count = economy, length, steps, count
         self.seed = seed
-        self.ids, self.batch = np.arange(1, count + 1), np.arange(count) % BATCHES
+        batches = prefix.count if prefix and prefix.count > 1 else BATCHES
+        self.ids, self.batch = np.arange(1, count + 1), np.arange(count) % batches
         self._real_world, self._prefix = real_world, prefix and _checked_prefix(prefix.at_step(length), steps)
         self._start = self._prefix.steps if self._prefix else 0
         self.funds = tuple(fund for fund in FUNDS if prefix is None or fund in prefix.funds)
-        self._shocks = Shocks(count, steps - self._start, 2 if economy.rate_volatility else 1, seed)
+        self._shocks = Shocks(count, steps - self._start, 2 if economy.rate_volatility else 1, seed, batches)
         times = length * np.arange(steps + 1)
         # The integral of phi over each step: the curve's forward rate, and what makes up for convexity.
         self._drift = np.diff(
@@ -66,7 +68,9 @@ class Generator:
 
     def _simulate(self, paths: range) -> Scenarios:
         economy, length = self.economy, self.length
-        sigma, reversion, volatility = economy.rate_volatility, economy.mean_reversion, economy.equity_volatility
+        sigma, reversion = economy.rate_volatility, economy.mean_reversion
+        volatility = economy.volatility(self._real_world)
+        prefix = self._prefix and self._prefix.pick(np.array(paths) % self._prefix.count)
         mean, square = self._integral(length, 1), self._integral(length, 2)
         shocks, random = self._shocks.draw(paths)
         equity_move = np.sqrt(length) * shocks[:, 0]
@@ -86,8 +90,9 @@ class Generator:
             )
             move, tail = move - pull * length, tail - pull * mean
 
-        factor = np.empty((len(move) + 1, move.shape[1]))
-        factor[0], factor[1:], decay = self._first_factor(), move - reversion * tail, np.exp(-reversion * length)
+        first = self._factors(prefix)[-1] if prefix else np.zeros(1)
+        factor = np.empty((len(move) + 1, max(move.shape[1], len(first))))
+        factor[0], factor[1:], decay = first, move - reversion * tail, np.exp(-reversion * length)
         if factor.any():
             for step in range(len(move)):
                 factor[step + 1] += decay * factor[step]
@@ -118,27 +123,21 @@ class Generator:
             states,
             self.seed,
         )
-        return self._after_prefix(made, self._prefix) if self._prefix else made
+        return self._after_prefix(made, prefix) if prefix else made
 
-    def _first_factor(self) -> float:
-        if not self._prefix:
-            return 0.0
-        if self._prefix.rate_factor is not None:
-            return float(self._prefix.rate_factor[-1, 0])
-        # A path from elsewhere tells its state through its last short rate.
-        return float(self._prefix.short_rate[-1, 0] - self._drift[self._start - 1] / self.length)
+    def _factors(self, prefix: Scenarios) -> Floats:
+        if prefix.rate_factor is not None:
+            return prefix.rate_factor
+        # A path from elsewhere tells its state through its short rate.
+        return prefix.short_rate - self._drift[: self._start, None] / self.length
 
     def _after_prefix(self, made: Scenarios, prefix: Scenarios) -> Scenarios:
-        def join(given: Floats, later: Array) -> Floats:
-            return np.concatenate([np.broadcast_to(given, (len(given), *later.shape[1:])), later])
-
         funds = [prefix.funds.index(fund) for fund in self.funds]
-        factors = prefix.short_rate - self._drift[: self._start, None] / self.length
         return replace(
             made,
-            growth=join(prefix.growth[:, funds], made.growth),
-            short_rate=join(prefix.short_rate, made.short_rate),
-            rate_factor=join(factors if prefix.rate_factor is None else prefix.rate_factor, made.rate_factor),
+            growth=np.vstack([prefix.growth[:, funds], made.growth]),
+            short_rate=np.vstack([prefix.short_rate, made.short_rate]),
+            rate_factor=np.vstack([self._factors(prefix), np.asarray(made.rate_factor)]),
         )
 
     def _b(self, time: Array) -> Array:
@@ -154,8 +153,6 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(96)
 
 
 def _checked_prefix(prefix: Scenarios, steps: int) -> Scenarios:
-    if prefix.count != 1:
-        raise InputError(f"holds {prefix.count:,} scenarios, and a hybrid starts from one.", prefix.description)
     if not 0 < prefix.steps < steps:
         raise InputError(f"has {prefix.steps} steps, and must end within the projection's {steps}.", prefix.description)
     return prefix

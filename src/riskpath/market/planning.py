@@ -44,9 +44,11 @@ class Factors(Specification):
         return [self.level, self.slope, self.shift, self.shift_quarters, first, self.equity_return]
 
 
-def planning_paths(economy: Economy, length: float, factors: Sequence[Factors]) -> Scenarios:
+def planning_paths(
+    economy: Economy, length: float, factors: Sequence[Factors], years: int = QUARTERS // 4
+) -> Scenarios:
     rows = np.array([each.row() for each in factors])
-    return _paths(economy, length, rows, f"{len(rows):,} planning scenario{'s' * (len(rows) > 1)}")
+    return _paths(economy, length, rows, f"{len(rows):,} planning scenario{'s' * (len(rows) > 1)}", years)
 
 
 def sample_planning(economy: Economy, length: float, count: int, seed: int = 0) -> Scenarios:
@@ -57,13 +59,13 @@ def sample_planning(economy: Economy, length: float, count: int, seed: int = 0) 
         raise InputError(f"must be from 1 to {MAX_PATHS:,} for planning scenarios.", "paths")
     low, high = np.transpose(list(RANGES.values()))
     rows = low + (high - low) * sobol_points(count, len(RANGES), np.random.default_rng(seed))
-    return replace(_paths(economy, length, rows, f"{count:,} planning scenarios"), seed=seed)
+    return replace(_paths(economy, length, rows, f"{count:,} planning scenarios", QUARTERS // 4), seed=seed)
 
 
-def _paths(economy: Economy, length: float, rows: Floats, description: str) -> Scenarios:
+def _paths(economy: Economy, length: float, rows: Floats, description: str, years: int) -> Scenarios:
     level, slope, shift, shift_quarters, first_return, later_return = rows.T
     curve, month = economy.yields, 1 / 12
-    quarters = np.arange(3 * QUARTERS + 1)[:, None] / 3
+    quarters = np.arange(12 * years + 1)[:, None] / 3
 
     def zero_rate(term: float) -> Array:
         """By month and scenario. Apart from the shocks, today's curve stays as it is."""

@@ -3,15 +3,16 @@
 import os
 import re
 from pathlib import Path, PurePath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError, warn
+from riskpath.files.long_table import arrange
 from riskpath.files.sheets import LARGE
 from riskpath.files.specification import AnyCase, Specification
-from riskpath.files.table import Table, TableSource, read_grid, read_table, words
+from riskpath.files.table import TableSource, read_grid, read_table, words
 from riskpath.market.curve_file import Compounding, continuous
 from riskpath.market.scenarios import STEP_LENGTHS, Scenarios
 
@@ -48,7 +49,8 @@ def _read_long(source: TableSource, length: float, layout: ScenarioLayout) -> Sc
             )
     step_name = mapped.pop("step", ["step"])[0]
     table = read_table(source, re.escape(words(step_name)), step_name, LARGE)
-    ids, order = _arrange(table, table.named(mapped.pop("scenario", ["scenario"])[0]), int(not layout.time_zero))
+    hint = "" if layout.time_zero else " For a row at time 0, set time_zero = true under [scenarios]."
+    ids, order = arrange(table, table.named(mapped.pop("scenario", ["scenario"])[0]), int(not layout.time_zero), hint)
     names = {words(table.columns[column]): [table.columns[column]] for column in table.find(" return$")}
     used = {words(column) for columns in mapped.values() for column in columns}
     names = (
@@ -92,32 +94,6 @@ def _read_long(source: TableSource, length: float, layout: ScenarioLayout) -> Sc
             f"only {volatility:.0%}. If the file's steps are shorter, set step under [scenarios]."
         )
     return _scenarios(length, growth, short_rate, ids, PurePath(table.name).name)
-
-
-def _arrange(table: Table, scenario: int, first: int) -> tuple[Array, Array]:
-    """The scenarios' ids in the order met, and the table's row for each step and scenario."""
-    labels: Any = (
-        table.cells[scenario] if isinstance(table.cells[scenario], np.ndarray) else np.array(table.texts(scenario))
-    )
-    table.refuse(labels != labels if labels.dtype.kind == "f" else labels == "", scenario, "is empty.")
-    ids, met, index = np.unique(labels, return_index=True, return_inverse=True)
-    step = table.numbers(table.key)
-    cause = (
-        f"steps are whole numbers from {first}."
-        + " For a row at time 0, set time_zero = true under [scenarios]." * first
-    )
-    table.refuse((step < first) | (step % 1 != 0) | (step > len(table)), table.key, cause)
-    steps = int(step.max()) - first + 1
-    cell = index * steps + step.astype(int) - first
-    cells, position, counts = np.unique(cell, return_inverse=True, return_counts=True)
-    table.refuse(counts[position] > 1, table.key, "the same step of the same scenario is given twice.")
-    names = np.array(table.take(np.sort(met).tolist()).texts(scenario))
-    if len(cells) < len(ids) * steps or (first == 0 and steps < 2):
-        gap = int(np.argmax(np.append(cells, -1) != np.arange(len(cells) + 1)))
-        name = table.take([int(met[min(gap // steps, len(met) - 1)])]).texts(scenario)[0]
-        raise InputError(f"scenario {name} has no step {gap % max(steps, 2) + first}.", table.name)
-    whole = all(re.fullmatch(r"[1-9]\d{0,14}|0", name) for name in names)
-    return names.astype(int) if whole else names, np.argsort(cell).reshape(len(ids), steps)[np.argsort(met)].T
 
 
 def _read_academy(folder: Path, layout: ScenarioLayout) -> Scenarios:

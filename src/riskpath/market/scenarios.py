@@ -9,6 +9,7 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError
+from riskpath.files.long_table import long_index
 
 FUNDS = ("equity", "bond", "cash")
 STEP_LENGTHS = {"month": 1 / 12, "quarter": 0.25, "year": 1.0}
@@ -74,6 +75,9 @@ class Scenarios:
     def chunk(self, paths: range) -> "Scenarios":
         return self._select(slice(None), slice(paths.start, paths.stop))
 
+    def pick(self, paths: Array) -> "Scenarios":
+        return self._select(slice(None), paths)
+
     def first(self, steps: int) -> "Scenarios":
         return self._select(slice(steps), slice(None))
 
@@ -99,19 +103,15 @@ class Scenarios:
     def digest(self) -> str:
         return hashlib.sha256(self.growth.tobytes() + self.short_rate.tobytes()).hexdigest()
 
-    def _select(self, steps: slice, paths: slice) -> "Scenarios":
+    def _select(self, steps: slice, paths: "slice | Array") -> "Scenarios":
         return replace(
             self,
-            growth=self.growth[steps, :, paths],
+            growth=self.growth[steps][:, :, paths],
             short_rate=self.short_rate[steps, paths],
             ids=self.ids[paths],
             batch=self.batch[paths],
             rate_factor=None if self.rate_factor is None else self.rate_factor[steps, paths],
         )
-
-
-def long_index(ids: Array, steps: int) -> dict[str, Any]:
-    return {"scenario": np.repeat(ids, steps), "step": np.tile(np.arange(1, steps + 1), len(ids))}
 
 
 def chunks_of(source: Source) -> Sequence[range]:
@@ -130,7 +130,11 @@ def gather(source: Source) -> Scenarios:
         raise InputError(
             f"{source.count:,} scenarios of {source.steps} steps pass the limit of {MAX_HELD_STEPS:,} held at once."
         )
-    parts = [source.chunk(paths) for paths in chunks_of(source)]
+    return join([source.chunk(paths) for paths in chunks_of(source)])
+
+
+def join(parts: Sequence[Scenarios]) -> Scenarios:
+    """Sets that were made here, with the same steps and funds, as one."""
     arrays: dict[str, Any] = {
         name: np.concatenate([getattr(part, name) for part in parts], axis=-1)
         for name in ("growth", "short_rate", "rate_factor", "ids", "batch")

@@ -10,7 +10,6 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtri
-from scipy.stats import qmc
 
 from riskpath.arrays import Array, Floats
 
@@ -20,21 +19,23 @@ _SOBOL_DRAWS, _BITS = 16, 30
 
 def sobol_points(count: int, dimensions: int, random: np.random.Generator) -> Floats:
     """The first points of a scrambled Sobol sequence."""
+    from scipy.stats import qmc
+
     return qmc.Sobol(dimensions, bits=_BITS, rng=random).random_base2((count - 1).bit_length())[:count]
 
 
 class Shocks:
-    def __init__(self, count: int, steps: int, motions: int, seed: int) -> None:
-        self._steps, self._motions, self._seed = steps, motions, seed
+    def __init__(self, count: int, steps: int, motions: int, seed: int, batches: int = BATCHES) -> None:
+        self._steps, self._motions, self._seed, self._batches = steps, motions, seed, batches
         self._leading = min(steps, _SOBOL_DRAWS)
         random = np.random.default_rng([seed, 0])
-        points = sobol_points(-(-count // BATCHES), motions * self._leading, random)
+        points = sobol_points(-(-count // batches), motions * self._leading, random)
         self._points = (points * 2**_BITS).astype(np.uint32)
-        self._shifts = random.integers(2**_BITS, size=(BATCHES, points.shape[1]), dtype=np.uint32)
+        self._shifts = random.integers(2**_BITS, size=(batches, points.shape[1]), dtype=np.uint32)
 
     def draw(self, paths: range) -> tuple[Floats, np.random.Generator]:
         """Unit increments by step, motion and path, and this chunk's generator for anything else it needs."""
-        point, batch = np.divmod(np.array(paths), BATCHES)
+        point, batch = np.divmod(np.array(paths), self._batches)
         random = np.random.default_rng([self._seed, 1, paths.start])
         leading = ndtri(((self._points[point] ^ self._shifts[batch]) + 0.5) / 2**_BITS).T
         rest = random.standard_normal((self._steps - self._leading, self._motions, len(paths)))

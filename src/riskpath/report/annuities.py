@@ -21,9 +21,9 @@ _ROWS_IN_TERMINAL, _ROWS_IN_PAGE = 10, 200
 def valuation_page(result: Valuation, name: str = "your block", *, full: bool = True) -> Page:
     kind = "expected present value (real-world, not a market value)" if result.record["real_world"] else "value"
     headlines = [(money(result.value), f"{kind} of claims less rider fees; positive is a liability")]
-    headlines.append((_error(result.standard_error), "standard error"))
-    table = _estimates({title_of(component): estimate for component, estimate in result.components.items()})
-    return _page(
+    headlines.append((error_text(result.standard_error), "standard error"))
+    table = estimates({title_of(component): estimate for component, estimate in result.components.items()})
+    return result_page(
         f"Value of guarantees: {name}", headlines, [Section("Present values", [table])], result, "By scenario", full
     )
 
@@ -40,14 +40,16 @@ def projection_page(result: Projection, name: str = "your block", *, full: bool 
     if result.by:
         totals = {group: list(row.values()) for group, row in result.totals().items()}
         sections.insert(0, Section(f"Mean totals by {result.by}", _flows(result.by, list(yearly), totals, limit, full)))
-    return _page(f"Cash flows: {name}", headlines, sections, result, "Mean flows", full)
+    return result_page(f"Cash flows: {name}", headlines, sections, result, "Mean flows", full)
 
 
 def greeks_page(result: Greeks, name: str = "your block", *, full: bool = True) -> Page:
     headlines = [(money(getattr(result, greek).value), f"{greek}, {unit}") for greek, unit in UNITS.items()]
     text = "Each is a change in the liability. A hedge holds the same change in assets."
-    table = _estimates({title_of(measure): estimate for measure, estimate in result.rows().items()})
-    return _page(f"Greeks: {name}", headlines, [Section("Sensitivities", [text, table])], result, "Key-rate rho", full)
+    table = estimates({title_of(measure): estimate for measure, estimate in result.rows().items()})
+    return result_page(
+        f"Greeks: {name}", headlines, [Section("Sensitivities", [text, table])], result, "Key-rate rho", full
+    )
 
 
 def reserve_page(result: Reserve, name: str = "your block", *, full: bool = True) -> Page:
@@ -57,22 +59,22 @@ def reserve_page(result: Reserve, name: str = "your block", *, full: bool = True
         (money(result.cte70.value - floor), "above cash surrender value"),
     ]
     rows = [
-        [label, money(total), money(total - floor), _error(error)]
+        [label, money(total), money(total - floor), error_text(error)]
         for label, (total, error) in (("CTE70", result.cte70), ("CTE98", result.cte98))
     ]
     parts = [
         Table(["", "Total", "Above cash value", "Standard error"], rows),
         f"Cash surrender value is {money(floor)}. {LEFT_OUT}",
     ]
-    return _page(
+    return result_page(
         f"Reserve: {name}", headlines, [Section("Conditional tail expectations", parts)], result, "By scenario", full
     )
 
 
 def fair_fee_page(result: FairFee, name: str = "your block", *, full: bool = True) -> Page:
     headlines = [(f"{result.rider_fee * 1e4:.2f} bp", "a year, on every policy, makes the block's value zero")]
-    headlines.append((f"{_error(result.standard_error * 1e4)} bp", "standard error"))
-    return _page(f"Fair rider fee: {name}", headlines, [], result, "Value by fee", full)
+    headlines.append((f"{error_text(result.standard_error * 1e4)} bp", "standard error"))
+    return result_page(f"Fair rider fee: {name}", headlines, [], result, "Value by fee", full)
 
 
 def explanation_page(result: Explanation, name: str = "your block", *, full: bool = True) -> Page:
@@ -87,7 +89,7 @@ def explanation_page(result: Explanation, name: str = "your block", *, full: boo
     )
     headlines = [(money(result.present_value), "present value of claims less rider fees, on this scenario")]
     title = f"Policy {result.policy_id} on scenario {result.scenario}: {name}"
-    return _page(title, headlines, [Section("Step by step", parts)], result, "Account and bases", full)
+    return result_page(title, headlines, [Section("Step by step", parts)], result, "Account and bases", full)
 
 
 def martingale_page(test: Martingale, name: str = "your basis", *, full: bool = True) -> Page:
@@ -130,7 +132,7 @@ def record_rows(record: Mapping[str, Any]) -> list[tuple[str, str]]:
     return [*record["assumptions"].items(), ("Made by", f"riskpath {record['version']}{seed}"), *hashes]
 
 
-def _page(
+def result_page(
     title: str, headlines: list[tuple[str, str]], sections: list[Section], result: Any, chart: str, full: bool
 ) -> Page:
     rows = [row for row in record_rows(result.record) if full or not row[0].startswith("Hash")]
@@ -140,9 +142,10 @@ def _page(
     return Page(title, headlines, [*charts, *sections, Section("Assumptions", [Table([], rows, numeric=False)])])
 
 
-def _estimates(rows: Mapping[str, Estimate]) -> Table:
+def estimates(rows: Mapping[str, Estimate]) -> Table:
     return Table(
-        ["", "Value", "Standard error"], [[name, money(value), _error(error)] for name, (value, error) in rows.items()]
+        ["", "Value", "Standard error"],
+        [[name, money(value), error_text(error)] for name, (value, error) in rows.items()],
     )
 
 
@@ -153,5 +156,5 @@ def _flows(label: str, components: list[str], rows: Mapping[str, Sequence[float]
     return [Table([label, *map(title_of, components[:width])], shown), *more]
 
 
-def _error(error: float) -> str:
+def error_text(error: float) -> str:
     return "unknown" if math.isnan(error) else money(error)

@@ -3,11 +3,23 @@
 from riskpath.stats.estimates import (
     Estimate,
     batch_mean,
+    batch_quantile,
     batch_sums_mean,
     estimates_table,
     mean_of,
     tail_mean,
+    tail_terms,
     weighted_quantile,
 )
 
-__all__ = ["Estimate", "batch_mean", "batch_sums_mean", "estimates_table", "mean_of", "tail_mean", "weighted_quantile"]
+__all__ = [
+    "Estimate",
+    "batch_mean",
+    "batch_quantile",
+    "batch_sums_mean",
+    "estimates_table",
+    "mean_of",
+    "tail_mean",
+    "tail_terms",
+    "weighted_quantile",
+]

@@ -41,12 +41,25 @@ def estimates_table(label: str, rows: Mapping[str, Estimate]) -> dict[str, list[
     return {label: list(rows), **{name: [getattr(row, name) for row in rows.values()] for name in Estimate._fields}}
 
 
-def tail_mean(values: Floats, level: float, batch: Array) -> Estimate:
-    """The conditional tail expectation: the mean of the worst 1 - level, a boundary value counting in part.
+def tail_terms(values: Floats, level: float) -> Floats:
+    """Terms whose mean along the last axis is the conditional tail expectation: a quantile plus each excess over
+    it (Rockafellar and Uryasev 2000). That is the mean of the worst 1 - level, a boundary value counting in part."""
+    quantile = np.quantile(values, level, axis=-1, keepdims=True, method="inverted_cdf")
+    return quantile + np.maximum(values - quantile, 0) / (1 - level)
 
-    Written as a quantile plus a mean excess (Rockafellar and Uryasev 2000), its error is that of a mean.
-    """
-    quantile = np.quantile(values, level, method="inverted_cdf")
-    mean, error = batch_mean(quantile + np.maximum(values - quantile, 0) / (1 - level), batch)
+
+def tail_mean(values: Floats, level: float, batch: Array) -> Estimate:
+    """The conditional tail expectation. Its error is that of a mean."""
+    mean, error = batch_mean(tail_terms(values, level), batch)
     # A tail of a few values cannot show its own spread.
     return Estimate(mean, error if len(values) * (1 - level) >= 5 else float("nan"))
+
+
+def batch_quantile(values: Floats, level: float, batch: Array) -> Estimate:
+    """The error is that of the share of values below the quantile, carried back to values (Woodruff 1952)."""
+    quantile = float(np.quantile(values, level, method="hazen"))
+    reach = 2 * batch_mean((values <= quantile).astype(float), batch).standard_error
+    if not min(level, 1 - level) * len(values) >= 2 or np.isnan(reach):
+        return Estimate(quantile, float("nan"))
+    low, high = np.quantile(values, np.clip([level - reach, level + reach], 0, 1), method="hazen")
+    return Estimate(quantile, float(high - low) / 4)

@@ -26,8 +26,8 @@ def assumptions(model: Model, source: Source) -> dict[str, str]:
         stated["Curve"] = market.yields.name
     if not isinstance(source, Scenarios):
         stated["Market"] = (
-            f"equity volatility {_percent(market.equity_volatility)}; Hull-White volatility "
-            f"{_percent(market.rate_volatility)}, mean reversion {market.mean_reversion:g}, correlation "
+            f"equity volatility {_percent(market.volatility('real-world' in source.description))}; "
+            f"Hull-White volatility {_percent(market.rate_volatility)}, mean reversion {market.mean_reversion:g}, correlation "
             f"{market.correlation:g}; bond fund of {market.bond_term:g}-year bonds"
         )
     if not isinstance(source, Scenarios) and "real-world" in source.description:

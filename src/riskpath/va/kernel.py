@@ -22,16 +22,18 @@ VALUE_COMPONENTS = (*RIDERS, "rider_fees")
 COMPANY_COMPONENTS = (*VALUE_COMPONENTS, "base_fees", "surrender_charges", "expenses")
 ALL_COMPONENTS = (
     *COMPANY_COMPONENTS,
-    *("fund_growth", "paid_on_death", "withdrawals", "surrenders", "maturities", "account_value", "policies"),
+    *("fund_growth", "paid_on_death", "withdrawals", "surrenders", "maturities"),
+    *("account_value", "policies", "surrender_charges_in_force"),
 )
-"""A run records the first few of these or all. The last two are levels at the step's end, not flows."""
+"""A run records the first few of these or all. The last three are levels at the step's end, not flows."""
 
 STAGES = ("start", "bases", "deaths", "end")
 STATE = ("gmdb", "gmab", "gmwb", "account", "lives")
 # Offsets into flat arrays: being constants, they show the compiler that rows never overlap.
 _GMDB, _GMAB, _GMWB, _ACCOUNT, _LIVES, _AMOUNT, _GROWTH, _SIZE = (row * LANES for row in range(8))
 GMDB, GMAB, GMWB, RIDER_FEES, BASE_FEES, CHARGES, EXPENSES = range(0, 7 * LANES, LANES)
-GROWTH, ON_DEATH, WITHDRAWALS, SURRENDERS, MATURITIES, ACCOUNT_VALUE, POLICIES = range(7 * LANES, 14 * LANES, LANES)
+GROWTH, ON_DEATH, WITHDRAWALS, SURRENDERS, MATURITIES = range(7 * LANES, 12 * LANES, LANES)
+ACCOUNT_VALUE, POLICIES, CHARGES_IN_FORCE = range(12 * LANES, 15 * LANES, LANES)
 # Each level includes those before it: the rules that a step needs, and how much of it is recorded.
 _PLAIN, _MOVING_BASES, _WITHDRAWING, _MATURING = range(4)
 _VALUE, _COMPANY, _ACCOUNTS, _TRAIL = range(4)
@@ -72,6 +74,7 @@ class _Rates(NamedTuple):
     lapse: float
     least_lapse: float
     surrender_charge: float
+    next_surrender_charge: float
     policy_expense: float
     account_expense: float
 
@@ -162,6 +165,7 @@ def _step(
             out[SURRENDERS + lane] += lapses * account * (1 - rates.surrender_charge)
             out[ACCOUNT_VALUE + lane] += lives * account
             out[POLICIES + lane] += lives
+            out[CHARGES_IN_FORCE + lane] += lives * account * rates.next_surrender_charge
         _record(detail, trail, 3, (gmdb, gmab, gmwb, account, lives))
         state[_LIVES + lane] = lives
 
@@ -254,7 +258,8 @@ def project_tile(
 
         for step in range(policy.steps):
             policy_year = int(policy.duration + step * length + TOLERANCE)
-            anniversary = 1.0 if int(policy.duration + (step + 1) * length + TOLERANCE) > policy_year else 0.0
+            next_policy_year = int(policy.duration + (step + 1) * length + TOLERANCE)
+            anniversary = 1.0 if next_policy_year > policy_year else 0.0
             rates = _Rates(
                 base_fee,
                 rider_fee,
@@ -269,6 +274,7 @@ def project_tile(
                 lapse_rates[min(policy_year, len(lapse_rates) - 1)],
                 least_lapse,
                 surrender_charges[min(policy_year, len(surrender_charges) - 1)],
+                surrender_charges[min(next_policy_year, len(surrender_charges) - 1)],
                 policy_expense[step],
                 account_expense,
             )

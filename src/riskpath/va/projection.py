@@ -7,7 +7,7 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError
-from riskpath.market.scenarios import long_index
+from riskpath.files.long_table import long_index
 from riskpath.parallel import Workers
 from riskpath.va.engine import Piece, Wanted
 from riskpath.va.inputs import BasisLike, GivenScenarios, Policies, prepare

@@ -23,7 +23,7 @@ LEFT_OUT = (
     "amount, prudent margins, hedging, reinsurance, revenue sharing, taxes, and a model of general account assets: "
     "deficiencies accumulate at the short rate, and policyholders' accounts are never used to meet them."
 )
-_OUTGO = np.array([1, 1, 1, -1, -1, -1, 1.0])
+OUTGO = np.array([1, 1, 1, -1, -1, -1, 1.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ def reserve(
     greatest, worst_year = np.zeros(source.count), np.zeros(source.count, int)
 
     def net(piece: Piece) -> Piece:
-        return piece._replace(flows=np.einsum("c,ycs->ys", _OUTGO, piece.flows[0]))
+        return piece._replace(flows=np.einsum("c,ycs->ys", OUTGO, piece.flows[0]))
 
     # Pieces come one chunk of scenarios after another, so only that chunk's years are ever held.
     pieces = run.pieces(Wanted(COMPANY_COMPONENTS, year, discounted=True), net)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from riskpath.errors import InputError
 from riskpath.market import Scenarios
 from riskpath.market.hull_white import Generator
 from riskpath.market.planning import Factors, planning_paths, sample_planning
@@ -27,6 +28,8 @@ def scenarios(
     """
     basis = as_basis(basis)
     prefix = None if after is None else gather(as_source(after, basis))
+    if prefix and prefix.count != 1:
+        raise InputError(f"holds {prefix.count:,} scenarios, and a hybrid starts from one.", prefix.description)
     steps = math.ceil((basis.years or DEFAULT_YEARS) / basis.length - 1e-6)
     return Generator(basis.market, basis.length, steps, paths, seed, real_world=real_world, prefix=prefix)
 

@@ -1,0 +1,102 @@
+"""`proxy train`: designs scenarios, runs the engine on them, learns its flows, and tests on fresh ones."""
+
+import time
+from typing import Any
+
+import numpy as np
+
+from riskpath.arrays import Floats
+from riskpath.errors import InputError
+from riskpath.market import Scenarios
+from riskpath.market.planning import sample_planning
+from riskpath.market.scenarios import gather
+from riskpath.parallel import Workers
+from riskpath.proxy.model import Proxy
+from riskpath.proxy.studies.cash_flows import planning_horizon, planning_validation
+from riskpath.proxy.studies.design import seed_from, training_scenarios
+from riskpath.proxy.studies.liability import Engine, stored_basis, variables_of
+from riskpath.proxy.training import Training, check_settings, finished, fit_with_baseline
+from riskpath.proxy.validation import Validation, comparison, validate_arrays
+from riskpath.stats import tail_terms
+from riskpath.va.inputs import BasisLike, Policies, as_basis
+from riskpath.va.kernel import COMPANY_COMPONENTS
+from riskpath.va.reserves import LEVELS
+
+_LEAST_PATHS, _USUAL_STEPS, _MOST_STEPS = 64, 1_900_000, 4_000_000
+_SMOOTH = 500
+"""Policies from which a block's flows are smooth."""
+
+
+def train(
+    policies: Policies,
+    basis: BasisLike,
+    *,
+    paths: int | None = None,
+    baseline: bool = True,
+    effort: float = 1.0,
+    seed: int = 0,
+    workers: Workers | None = None,
+) -> Training:
+    """A proxy of the engine, at the basis's step and horizon.
+
+    `paths` are the training scenarios: by default as many as about 100 seconds of the engine give, from 512 to 8,192.
+    """
+    check_settings(effort, seed)
+    started, workers = time.perf_counter(), workers or Workers()
+    engine = Engine(policies, as_basis(basis))
+    market, length, layout, steps = engine.basis.market, engine.basis.length, engine.layout, engine.steps
+    if paths is None:
+        paths = max(engine.affordable(48, 64, min(8192, _USUAL_STEPS // steps)), 512)
+    if not _LEAST_PATHS <= paths <= _MOST_STEPS // steps:
+        raise InputError(f"must be from {_LEAST_PATHS} to {_MOST_STEPS // steps:,} for {steps} steps.", "paths")
+    random, tested = np.random.default_rng([seed, 3]), engine.affordable(8, 64, 2048 if steps < 200 else 1024)
+    # Seeds are drawn, so that no later command's default seed meets these scenarios again.
+    sources = {
+        "risk_neutral": engine.scenarios(max(tested, 256), seed_from(random)),
+        "real_world": engine.scenarios(max(tested, 128), seed_from(random), real_world=True),
+    }
+    truths = {
+        name: engine.flows(source, workers.part(index, 10), COMPANY_COMPONENTS)
+        for index, (name, source) in enumerate(sources.items())
+    }
+    short = engine.shortened(planning_horizon(engine))
+    plans = sample_planning(market, length, min(max(tested, 256), 512), seed_from(random)).first(short.steps)
+    planned = short.flows(plans, Workers(workers.threads), COMPANY_COMPONENTS)
+    design = training_scenarios(market, length, steps, paths, random)
+    flows = engine.flows(design, workers.part(2, 10, 3))
+    fitted, plain = fit_with_baseline(
+        layout,
+        variables_of(design, layout.variables),
+        flows,
+        baseline,
+        workers.part(5, 10, 5).progress,
+        blend=[*engine.mix.values(), 0.0],
+        smooth=len(engine.model.block) >= _SMOOTH,
+        effort=effort,
+        seed=seed,
+    )
+    validations = {name: _test(fitted.proxy, gather(source), truths[name]) for name, source in sources.items()}
+    validations["planning"] = planning_validation(_test(fitted.proxy, plans, planned))
+    about = engine.record() | {"basis": stored_basis(engine.basis), "account_value": engine.accounts.sum()}
+    del about["assumptions"]["Scenarios"]
+    figures = {"reserve": _reserves(engine, validations["real_world"]), **engine.cost(), "seed": seed}
+    compared = _test(plain, gather(sources["risk_neutral"]), truths["risk_neutral"]) if plain else None
+    return finished(fitted, validations, compared, about, figures | {"seconds": time.perf_counter() - started})
+
+
+def _test(proxy: Proxy, scenarios: Scenarios, truth: Floats) -> Validation:
+    return validate_arrays(proxy, scenarios.ids, variables_of(scenarios, proxy.layout.variables), truth)
+
+
+def _reserves(engine: Engine, tested: Validation) -> dict[str, Any]:
+    """As `va reserve` defines them, with the error also as a share of the excess over cash surrender value."""
+    floor = engine.model.cash_surrender_value()
+    greatest = [
+        engine.greatest_deficiency(tested.discount * engine.paid_out(each)) for each in (tested.truth, tested.estimate)
+    ]
+    reserves = np.maximum(engine.accounts.sum() + np.array(greatest), floor)
+    tails = {name: tail_terms(reserves, level).mean(axis=1) for name, level in LEVELS.items()}
+    return {
+        name: comparison(*pair) | {"excess_over_cash_value": comparison(*(pair - floor))}
+        for name, pair in tails.items()
+    }
