@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
@@ -15,6 +16,13 @@ Progress: TypeAlias = Callable[[int, int, Figures], None]
 
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
+
+
+def serial_blas() -> AbstractContextManager[object]:
+    """On small matrices BLAS's own threads gain nothing, and their spinning halves the speed of a busy machine."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
+import numpy as np
 import pandas as pd
 import pytest
 import xlsxwriter
 
 from riskpath import InputError, InputWarning
 from riskpath.files import sheets
+from riskpath.files.export import write_table
 from riskpath.files.table import read_table
 
 CLEAN = "age,q\n60,0.01\n61,0.025\n62,0.5\n"
@@ -94,3 +96,21 @@ def test_limits(write):
         read(write("big.csv", b"0" * (sheets.SMALL.bytes + 1)))
     with pytest.raises(InputError, match="over the limit of 2,000,000 cells"):
         read(write("wide.csv", "age,q\n" + ("1," * 20 + "1\n") * 100_000))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_long_table_of_bare_numbers_is_written_and_read_exactly(tmp_path, line_end):
+    columns = {"step": np.arange(60_000), "Rate (%)": np.random.default_rng(0).standard_normal(60_000) ** 9}
+    write_table(columns, tmp_path / "long.csv")
+    lines = (tmp_path / "long.csv").read_text().splitlines()
+
+    def read(*last):
+        (tmp_path / "long.csv").write_bytes(line_end.join([*lines, *last]).encode())
+        return read_table(tmp_path / "long.csv", "step", "step")
+
+    assert (read().columns, read().numbers(1).tolist()) == (list(columns), columns["Rate (%)"].tolist())
+    assert read("007,1").texts(0)[-1] == "007"
+    with pytest.raises(InputError, match=r"row 60003, column Rate .*: '1-2' is not a number"):
+        read("", "5,1-2").numbers(1)
+    with pytest.raises(InputError, match=r"row 60003, column Rate .*: is empty"):
+        read("", "5,").numbers(1)

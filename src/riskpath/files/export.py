@@ -16,6 +16,8 @@ Columns: TypeAlias = Mapping[str, Any]
 
 TABLE_EXTENSIONS = (".csv", ".xlsx", ".parquet")
 _WORKBOOK_ROWS = 2**20
+_LONG = 50_000
+"""Rows from which Arrow writes bare numbers sooner, its import included."""
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
 
@@ -66,6 +68,18 @@ def _rows(columns: Columns) -> Iterator[Sequence[Any]]:
 
 
 def _csv(columns: Columns) -> bytes:
+    numeric = all(hasattr(values, "dtype") and values.dtype.kind in "iuf" for values in columns.values())
+    if (
+        numeric
+        and len(next(iter(columns.values()))) > _LONG
+        and all(math.isfinite(each.sum()) for each in columns.values())
+    ):
+        import pyarrow as pa
+        from pyarrow import csv as arrow
+
+        data = io.BytesIO()
+        arrow.write_csv(pa.table(dict(columns)), data, arrow.WriteOptions(include_header=False))
+        return _csv({name: [] for name in columns}) + data.getvalue()
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]

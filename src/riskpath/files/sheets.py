@@ -2,10 +2,13 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from riskpath.errors import InputError
 from riskpath.files.disk import MEGABYTE, PathLike, decode, read_bytes
@@ -15,6 +18,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PLAIN_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?([A-Za-z][\w .()%-]*(?:,[A-Za-z][\w .()%-]*)+)\r?\n")
+_ID_LIKE = re.compile(rb"[\n,](?:0\d|\d{16})")
 
 
 class Limits(NamedTuple):
@@ -57,7 +62,7 @@ def read_sheets(path: PathLike, limits: Limits) -> Iterator[Sheet | Frame]:
     elif data.startswith(b"PAR1"):
         yield _parquet_frame(data, name, limits)
     else:
-        yield _text_sheet(decode(data, name), name, limits)
+        yield _plain_frame(data, name, limits) or _text_sheet(decode(data, name), name, limits)
 
 
 def frame_sheet(frame: "pd.DataFrame", limits: Limits, name: str = "the table") -> Frame:
@@ -72,6 +77,32 @@ def frame_sheet(frame: "pd.DataFrame", limits: Limits, name: str = "the table") 
         for _, column in frame.items()
     ]
     return Frame(name, [str(column).strip() for column in frame.columns], cells)
+
+
+def _plain_frame(data: bytes, name: str, limits: Limits) -> Frame | None:
+    """A long export of bare numbers under one header, read by Arrow many times faster. None for anything else."""
+    header = _PLAIN_HEADER.match(data) if len(data) > MEGABYTE else None
+    # An id such as 007, or of 16 digits, would not survive as a number.
+    if not header or data[header.end() :].translate(None, b"0123456789.eE+-,\r\n") or _ID_LIKE.search(data):
+        return None
+    import pyarrow as pa
+    from pyarrow import csv as arrow
+
+    limits.check(data.count(b",") + data.count(b"\n"), name)
+    names = [column.strip() for column in header[1].decode().split(",")]
+    numbers = [str(column) for column in range(len(names))]
+    try:
+        table = arrow.read_csv(
+            pa.py_buffer(data),
+            arrow.ReadOptions(column_names=numbers, skip_rows=1),
+            arrow.ParseOptions(ignore_empty_lines=False),
+            arrow.ConvertOptions(column_types=dict.fromkeys(numbers, pa.float64()), null_values=[]),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return Frame(
+        name, names, [np.concatenate([np.from_dlpack(part) for part in each.chunks]) for each in table.columns]
+    )
 
 
 def _text_sheet(text: str, name: str, limits: Limits) -> Sheet:

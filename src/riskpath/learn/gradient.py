@@ -11,6 +11,7 @@ from typing import TypeAlias
 import jax
 import jax.numpy as jnp
 import numpy as np
+import scipy.linalg  # noqa: F401  JAX borrows its LAPACK, which must be loaded before its threads can be limited.
 
 from riskpath.arrays import Array
 from riskpath.learn.network import Weights

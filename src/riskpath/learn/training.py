@@ -13,7 +13,7 @@ from riskpath.arrays import Array
 from riskpath.errors import InputError
 from riskpath.files.disk import PathLike, check_writable
 from riskpath.files.models import SavedModel, load_model, save_model
-from riskpath.parallel import Figures, Progress
+from riskpath.parallel import Figures, Progress, serial_blas
 
 Arrays: TypeAlias = dict[str, Array]
 
@@ -64,11 +64,12 @@ def train(
         state = learner.start(np.random.default_rng([seed, 0]))
         curve = [measure(state)]
     resumed_at = len(curve) - 1
-    for index in range(resumed_at, learner.rounds):
-        state = learner.advance(state, index, np.random.default_rng([seed, 1, index]))
-        curve.append(measure(state))
-        if checkpoint is not None:
-            save_model(SavedModel(_CHECKPOINT, state, {"run": run, "curve": curve}), checkpoint)
-        if progress is not None:
-            progress(index + 1, learner.rounds, curve[-1])
+    with serial_blas():
+        for index in range(resumed_at, learner.rounds):
+            state = learner.advance(state, index, np.random.default_rng([seed, 1, index]))
+            curve.append(measure(state))
+            if checkpoint is not None:
+                save_model(SavedModel(_CHECKPOINT, state, {"run": run, "curve": curve}), checkpoint)
+            if progress is not None:
+                progress(index + 1, learner.rounds, curve[-1])
     return Training(state, curve, resumed_at)

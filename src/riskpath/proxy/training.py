@@ -13,9 +13,9 @@ from riskpath.arrays import Floats
 from riskpath.errors import InputError, warn
 from riskpath.files.disk import PathLike
 from riskpath.files.export import to_json
-from riskpath.parallel import Figures, Progress
+from riskpath.parallel import Figures, Progress, serial_blas
 from riskpath.proxy.model import Layout, Proxy
-from riskpath.proxy.validation import Validation
+from riskpath.proxy.validation import Validation, r2_text
 
 if TYPE_CHECKING:
     from riskpath.proxy.fitting import Fitted
@@ -78,7 +78,7 @@ def fit_with_baseline(
             raise CancelledError
 
     fit, abandoned = partial(fit_arrays, layout, values, flows, **settings), Event()
-    with ThreadPoolExecutor(1) as pool:
+    with serial_blas(), ThreadPoolExecutor(1) as pool:
         plain = pool.submit(fit, plain=True, progress=stop_if_abandoned) if baseline else None
         try:
             return fit(progress=progress), plain.result().proxy if plain else None
@@ -96,7 +96,7 @@ def finished(
     """The model keeps `about`: how it was made, to which this adds how it scored."""
     first, seen = next(iter(validations.values())), len(fitted.proxy.arrays["seen"])
     measure = "present value" if first.layout.rate else "summed flows"
-    score = f"R² of {measure} {first.pv_r2:.4%} on {len(first.ids):,} unseen scenarios, after training on {seen:,}"
+    score = f"R² of {measure} {r2_text(first.pv_r2)} on {len(first.ids):,} unseen scenarios, after training on {seen:,}"
     if first.pv_r2 < _POOR:
         warn(f"This proxy is a poor fit: {score}. Give it more scenarios or effort, and every variable that matters.")
     assumptions = about["assumptions"] | {"Total": first.layout.formula, "Proxy": score}

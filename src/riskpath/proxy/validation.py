@@ -24,6 +24,11 @@ def r_squared(truth: Floats, estimate: Floats, pooled: bool = False) -> Array:
     return np.where(varies, 1 - np.sum((estimate - truth) ** 2, axis=axes) / np.where(varies, spread, 1), np.nan)
 
 
+def r2_text(score: float) -> str:
+    """Rounded down, so that it never claims more than was measured."""
+    return f"{np.floor(score * 1e6) / 1e6:.4%}" if np.isfinite(score) else "constant"
+
+
 def comparison(truth: float, proxy: float) -> dict[str, float]:
     """The error is a share of the truth, and positive where the proxy is higher."""
     return {"exact": truth, "proxy": proxy, "error": (proxy - truth) / abs(truth) if truth else float("nan")}

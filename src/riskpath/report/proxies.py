@@ -8,6 +8,7 @@ import numpy as np
 
 from riskpath.proxy import Comparison, Prediction, Training, Validation
 from riskpath.proxy.model import describe_range
+from riskpath.proxy.validation import r2_text
 from riskpath.report.annuities import result_page
 from riskpath.report.page import Page, Section, Table
 from riskpath.report.wording import money
@@ -22,15 +23,17 @@ def training_page(result: Training, name: str = "your model", *, full: bool = Tr
     tested = {_KINDS[kind]: each for kind, each in result.validations.items()}
     planning = tested.pop("Planning", None)
     if result.baseline is not None:
-        headlines.append((r2(result.baseline.pv_r2), "for a plain LSTM on raw inputs, with the same data and updates"))
-        tested[f"{next(iter(tested))}, plain LSTM"] = result.baseline
+        headlines.append(
+            (r2_text(result.baseline.pv_r2), "for a plain LSTM on raw inputs, with the same data and updates")
+        )
+        tested["Plain LSTM"] = result.baseline
     headlines.append((f"{record['seconds']:,.0f} s", f"to learn from {record['training_scenarios']:,} scenarios"))
     parts = _accuracy(tested)
     if planning is not None:
         period = "year" if planning.layout.length == 1 else "quarter"
         parts.append(
             f"On {len(planning.ids):,} planning paths, R² of the total flow is at least "
-            f"{r2(lowest(planning.r2_by_step()))} in every {period}."
+            f"{r2_text(lowest(planning.r2_by_step()))} in every {period}."
         )
     if reserve := record.get("reserve"):
         errors = " and ".join(f"{signed(each['error'])} at {level.upper()}" for level, each in reserve.items())
@@ -57,9 +60,8 @@ def prediction_page(result: Prediction, name: str = "your proxy", *, full: bool 
     )
     parts: list[Any] = [table]
     if outside := result.ids[result.outside].tolist():
-        parts.append(
-            f"Outside the training range: scenario {', '.join(map(str, outside[:20]))}{' and more' * (len(outside) > 20)}."
-        )
+        listed = ", ".join(map(str, outside[:20])) + " and more" * (len(outside) > 20)
+        parts.append(f"Outside the training range: scenario {listed}.")
     return proxy_page(f"Predicted flows: {name}", headlines, [Section("Flows", parts)], result, "Mean flows", full)
 
 
@@ -71,13 +73,12 @@ def proxy_page(
     return result_page(title, headlines, sections, result, chart, full)
 
 
-def r2(score: float) -> str:
-    """Rounded down, so that it never claims more than was measured."""
-    return f"{math.floor(score * 1e6) / 1e6:.4%}" if math.isfinite(score) else "constant"
-
-
 def lowest(scores: Any) -> float:
     return min(scores[np.isfinite(scores)], default=math.nan)
+
+
+def _median(scores: Any) -> float:
+    return float(np.nanmedian(scores)) if np.isfinite(scores).any() else math.nan
 
 
 def signed(error: float) -> str:
@@ -89,7 +90,7 @@ def _measure(tested: Validation) -> str:
 
 
 def _headline(tested: Validation) -> tuple[str, str]:
-    return r2(tested.pv_r2), f"R² of {_measure(tested)}, on {len(tested.ids):,} unseen scenarios"
+    return r2_text(tested.pv_r2), f"R² of {_measure(tested)}, on {len(tested.ids):,} unseen scenarios"
 
 
 def _accuracy(tested: Mapping[str, Validation]) -> list[Any]:
@@ -97,7 +98,7 @@ def _accuracy(tested: Mapping[str, Validation]) -> list[Any]:
         [
             kind,
             f"{len(each.ids):,}",
-            r2(each.pv_r2),
+            r2_text(each.pv_r2),
             *(signed(tail["error"]) for tail in each.summary()["errors"].values()),
         ]
         for kind, each in tested.items()
@@ -106,16 +107,16 @@ def _accuracy(tested: Mapping[str, Validation]) -> list[Any]:
     text = f"For the {_measure(next(iter(tested.values())))} of {layout.formula}. {_SIGNED}"
     if layout.rate is None:
         text += " Name the rate with --rate to see present values."
-    return [text, Table(["", "Scenarios", "R²", "Mean", "CTE70", "CTE95", "CTE98"], rows)]
+    return [text, Table(["", "Paths", "R²", "Mean", "CTE70", "CTE95", "CTE98"], rows)]
 
 
 def _details(tested: Validation, full: bool) -> list[Section]:
     summary = tested.summary()
     rows = [
-        [name, *map(r2, (whole, flows, lowest(by_step)))]
+        [name, *map(r2_text, (whole, flows, _median(by_step)))]
         for name, (whole, flows, by_step) in ((name, each.values()) for name, each in summary["components"].items())
     ]
-    sections = [Section("R² by component", [Table(["", _measure(tested).capitalize(), "Flows", "Worst step"], rows)])]
+    sections = [Section("R² by component", [Table(["", _measure(tested).capitalize(), "Flows", "Median step"], rows)])]
     if not full:
         return sections
     from riskpath.proxy.plots import path_against_truth, unexplained_by_step

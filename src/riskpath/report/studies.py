@@ -8,9 +8,10 @@ import numpy as np
 from riskpath.arrays import Floats
 from riskpath.proxy import CashFlowTest, Forecast, Hedge, Nested, Valuation
 from riskpath.proxy.studies.distribution import PERCENTILES, VAR_LEVELS
+from riskpath.proxy.validation import r2_text
 from riskpath.report.annuities import error_text, estimates
 from riskpath.report.page import Page, Section, Table
-from riskpath.report.proxies import lowest, proxy_page, r2, signed
+from riskpath.report.proxies import lowest, proxy_page, signed
 from riskpath.report.wording import money
 from riskpath.va.columns import title_of
 
@@ -22,9 +23,12 @@ def cash_flow_page(result: CashFlowTest, name: str = "your proxy", *, full: bool
     columns = {"Lowest": total.min(axis=1), "Median": np.median(total, axis=1), "Highest": total.max(axis=1)}
     cells = {label: list(map(money, column)) for label, column in columns.items()}
     if scores and len(result.ids) > 1:
-        headlines.insert(0, (r2(lowest(scores["r2_by_period"])), f"R² of the total flow in the worst {result.period}"))
+        headlines.insert(
+            0, (r2_text(lowest(scores["r2_by_period"])), f"R² of the total flow in the worst {result.period}")
+        )
         cells |= {
-            label: list(map(r2, row)) for label, row in zip(("R²", "R², all components"), scores.values(), strict=True)
+            label: list(map(r2_text, row))
+            for label, row in zip(("R²", "R², all components"), scores.values(), strict=True)
         }
     rows = [[str(period), *row] for period, row in enumerate(zip(*cells.values(), strict=True), 1)]
     sections = [
@@ -59,8 +63,9 @@ def value_page(result: Valuation, name: str = "your proxy", *, full: bool = True
         headlines.append((f"{money(control.runs_saved)}x", "fewer runs of the full model than it alone would need"))
         text = (
             f"The 95% confidence interval is {money(control.interval[0])} to {money(control.interval[1])}. The mean of "
-            f"{count:,} proxy runs, {money(control.proxy_alone.value)}, is corrected by the full model's mean difference "
-            f"from the proxy on {len(control.validation.ids):,} scenarios, where R² is {r2(control.validation.pv_r2)}."
+            f"{count:,} proxy runs, {money(control.proxy_alone.value)}, is corrected by the full model's mean "
+            f"difference from the proxy on {len(control.validation.ids):,} scenarios, where R² is "
+            f"{r2_text(control.validation.pv_r2)}."
         )
     table = estimates({title_of(component): each for component, each in result.components.items()})
     return proxy_page(
@@ -76,7 +81,10 @@ def forecast_page(result: Forecast, name: str = "your proxy", *, full: bool = Tr
         ["Year", "Proxy", "Standard error"],
         [[str(row["year"]), money(row["proxy"]), error_text(row["standard_error"])] for row in rows],
     )
-    text = f"Along {result.path}. Each value is the mean over {result.record['paths']:,} risk-neutral scenarios from that year."
+    text = (
+        f"Along {result.path}. Each value is the mean over {result.record['paths']:,} risk-neutral scenarios from "
+        "that year."
+    )
     if result.exact:
         errors = np.array([row["error"] for row in rows[1:]])
         headlines.append(
@@ -112,8 +120,8 @@ def nested_page(result: Nested, name: str = "your proxy", *, full: bool = True) 
     spread: list[Any] = [_percentiles(result.years, result.values)]
     if result.inner_error is not None:
         spread.append(
-            f"Each path's value is the mean over {result.record['inner']:,} inner scenarios, with a sampling error of up to "
-            f"about {money(result.inner_error[0])} at year 1. That widens the distribution a little."
+            f"Each path's value is the mean over {result.record['inner']:,} inner scenarios, with a sampling "
+            f"error of up to about {money(result.inner_error[0])} at year 1. That widens the distribution a little."
         )
     sections = [
         Section(
@@ -135,8 +143,9 @@ def nested_page(result: Nested, name: str = "your proxy", *, full: bool = True) 
             for row in result.check
         ]
         text = (
-            f"Root mean square error in value, on {len(result.check[0]['exact'])} outer paths from the 0.5th percentile to "
-            f"the 99.5th. Each method had {result.check[0]['engine_runs_each']:,} engine runs to learn from."
+            f"Root mean square error in value, on {len(result.check[0]['exact'])} outer paths from the 0.5th "
+            f"percentile to the 99.5th. Each method had {result.check[0]['engine_runs_each']:,} engine runs to "
+            "learn from."
         )
         sections.append(Section("Against the engine", [text, Table(["Year", "Proxy", "Least squares"], rows)]))
     return proxy_page(
@@ -158,12 +167,13 @@ def hedge_page(result: Hedge, name: str = "your proxy", *, full: bool = True) ->
     labels = ("CTE98", "Its standard error", "Mean", "Standard deviation", "CTE98 of the greatest deficiency")
     rows = list(zip(labels, *columns, strict=True))
     parts: list[Any] = [
-        f"On {record['outer']:,} real-world paths: the present value of {record['assumptions']['Total']}, less the hedge's "
-        "gains. The greatest deficiency counts all of the insurer's flows to the worst year end, as a reserve does.",
+        f"On {record['outer']:,} real-world paths: the present value of {record['assumptions']['Total']}, less "
+        "the hedge's gains. The greatest deficiency counts all of the insurer's flows to the worst year end, as "
+        "a reserve does.",
         Table(["", *(kind.title() for kind in result.losses)], rows),
-        f"The hedge holds equity futures for {record['years']:g} years, reset every {12 // record['rebalance']} months to "
-        f"a delta from {record['inner']:,} inner scenarios, at a cost of {record['cost']:.2%} of each trade. Interest rates "
-        "are not hedged. A short position gives up the equity premium, which raises the mean.",
+        f"The hedge holds equity futures for {record['years']:g} years, reset every {12 // record['rebalance']} "
+        f"months to a delta from {record['inner']:,} inner scenarios, at a cost of {record['cost']:.2%} of each trade. "
+        "Interest rates are not hedged. A short position gives up the equity premium, which raises the mean.",
     ]
     sections = [Section("Capital", parts)]
     if full:

@@ -27,8 +27,8 @@ def assumptions(model: Model, source: Source) -> dict[str, str]:
     if not isinstance(source, Scenarios):
         stated["Market"] = (
             f"equity volatility {_percent(market.volatility('real-world' in source.description))}; "
-            f"Hull-White volatility {_percent(market.rate_volatility)}, mean reversion {market.mean_reversion:g}, correlation "
-            f"{market.correlation:g}; bond fund of {market.bond_term:g}-year bonds"
+            f"Hull-White volatility {_percent(market.rate_volatility)}, mean reversion {market.mean_reversion:g}, "
+            f"correlation {market.correlation:g}; bond fund of {market.bond_term:g}-year bonds"
         )
     if not isinstance(source, Scenarios) and "real-world" in source.description:
         stated["Risk premia"] = (

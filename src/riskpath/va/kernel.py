@@ -20,23 +20,24 @@ TOLERANCE = 0.005
 
 VALUE_COMPONENTS = (*RIDERS, "rider_fees")
 COMPANY_COMPONENTS = (*VALUE_COMPONENTS, "base_fees", "surrender_charges", "expenses")
+BALANCES = ("account_value", "surrender_charges_in_force")
 ALL_COMPONENTS = (
     *COMPANY_COMPONENTS,
-    *("fund_growth", "paid_on_death", "withdrawals", "surrenders", "maturities"),
-    *("account_value", "policies", "surrender_charges_in_force"),
+    *BALANCES,
+    *("policies", "fund_growth", "paid_on_death", "withdrawals", "surrenders", "maturities"),
 )
-"""A run records the first few of these or all. The last three are levels at the step's end, not flows."""
+"""A run records the first few of these or all. The balances and `policies` are levels at the step's end."""
 
 STAGES = ("start", "bases", "deaths", "end")
 STATE = ("gmdb", "gmab", "gmwb", "account", "lives")
 # Offsets into flat arrays: being constants, they show the compiler that rows never overlap.
 _GMDB, _GMAB, _GMWB, _ACCOUNT, _LIVES, _AMOUNT, _GROWTH, _SIZE = (row * LANES for row in range(8))
 GMDB, GMAB, GMWB, RIDER_FEES, BASE_FEES, CHARGES, EXPENSES = range(0, 7 * LANES, LANES)
-GROWTH, ON_DEATH, WITHDRAWALS, SURRENDERS, MATURITIES = range(7 * LANES, 12 * LANES, LANES)
-ACCOUNT_VALUE, POLICIES, CHARGES_IN_FORCE = range(12 * LANES, 15 * LANES, LANES)
+ACCOUNT_VALUE, CHARGES_IN_FORCE, POLICIES = range(7 * LANES, 10 * LANES, LANES)
+GROWTH, ON_DEATH, WITHDRAWALS, SURRENDERS, MATURITIES = range(10 * LANES, 15 * LANES, LANES)
 # Each level includes those before it: the rules that a step needs, and how much of it is recorded.
 _PLAIN, _MOVING_BASES, _WITHDRAWING, _MATURING = range(4)
-_VALUE, _COMPANY, _ACCOUNTS, _TRAIL = range(4)
+_VALUE, _COMPANY, _BALANCES, _ACCOUNTS, _TRAIL = range(5)
 _TINY = 1e-200
 
 TERMS = np.dtype(
@@ -163,8 +164,9 @@ def _step(
             out[CHARGES + lane] += lapses * account * rates.surrender_charge
         if detail >= _ACCOUNTS:
             out[SURRENDERS + lane] += lapses * account * (1 - rates.surrender_charge)
-            out[ACCOUNT_VALUE + lane] += lives * account
             out[POLICIES + lane] += lives
+        if detail >= _BALANCES:
+            out[ACCOUNT_VALUE + lane] += lives * account
             out[CHARGES_IN_FORCE + lane] += lives * account * rates.next_surrender_charge
         _record(detail, trail, 3, (gmdb, gmab, gmwb, account, lives))
         state[_LIVES + lane] = lives
@@ -286,6 +288,8 @@ def project_tile(
                 _step(_MATURING, _TRAIL, rates, 1, earned, factors, state, out, stages)
             elif len(out) > GROWTH:
                 _step(_MATURING, _ACCOUNTS, rates, lanes, earned, factors, state, out, stages)
+            elif len(out) > ACCOUNT_VALUE:
+                _step(_MATURING, _BALANCES, rates, lanes, earned, factors, state, out, stages)
             elif len(out) > BASE_FEES:
                 _step(_MATURING, _COMPANY, rates, lanes, earned, factors, state, out, stages)
             elif rates.maturing:

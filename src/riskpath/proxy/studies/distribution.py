@@ -29,6 +29,7 @@ class Nested:
     """By date: about the most that sampling adds to one path's value."""
     level: float | None = None
     reserves: Floats | None = None
+    """By date, for the first of the outer paths."""
     cash_values: Floats | None = None
     check: list[dict[str, Any]] | None = None
     record: dict[str, Any] = field(default_factory=dict)
@@ -84,7 +85,11 @@ class Nested:
             "reserve": self.reserves,
             "cash_value": self.cash_values,
         }
-        return index | {name: each.ravel() for name, each in figures.items() if each is not None}
+        return index | {
+            name: np.pad(each, ((0, 0), (0, count - each.shape[1])), constant_values=np.nan).ravel()
+            for name, each in figures.items()
+            if each is not None
+        }
 
     def plot(self) -> Any:
         from riskpath.proxy.studies.plots import value_fan

@@ -75,7 +75,7 @@ def hedge(
     started, learned, workers = time.perf_counter(), Learned(model), workers or Workers()
     steps, per_year = learned.steps, learned.per_year
     outer = (1024 if steps <= 150 else 256) if outer is None else outer
-    inner = (16 if steps <= 20 else 8) if inner is None else inner
+    inner = (64 if steps <= 20 else 8) if inner is None else inner
     check_count(outer, 50, MAX_OUTER, "outer")
     check_count(inner, 1, MAX_INNER, "inner")
     check_count(years, 1, 1000, "years")

@@ -39,14 +39,14 @@ def train(
 ) -> Training:
     """A proxy of the engine, at the basis's step and horizon.
 
-    `paths` are the training scenarios: by default as many as about 100 seconds of the engine give, from 512 to 8,192.
+    `paths` are the training scenarios: by default as many as about 80 seconds of the engine give, from 512 to 8,192.
     """
     check_settings(effort, seed)
     started, workers = time.perf_counter(), workers or Workers()
     engine = Engine(policies, as_basis(basis))
     market, length, layout, steps = engine.basis.market, engine.basis.length, engine.layout, engine.steps
     if paths is None:
-        paths = max(engine.affordable(48, 64, min(8192, _USUAL_STEPS // steps)), 512)
+        paths = max(engine.affordable(46, 64, min(8192, _USUAL_STEPS // steps)), 512)
     if not _LEAST_PATHS <= paths <= _MOST_STEPS // steps:
         raise InputError(f"must be from {_LEAST_PATHS} to {_MOST_STEPS // steps:,} for {steps} steps.", "paths")
     random, tested = np.random.default_rng([seed, 3]), engine.affordable(8, 64, 2048 if steps < 200 else 1024)

@@ -20,13 +20,12 @@ from riskpath.proxy.training import origin
 from riskpath.va.basis import Basis
 from riskpath.va.engine import Run, Wanted
 from riskpath.va.inputs import Policies, as_block
-from riskpath.va.kernel import ALL_COMPONENTS, COMPANY_COMPONENTS, VALUE_COMPONENTS
+from riskpath.va.kernel import BALANCES, COMPANY_COMPONENTS, VALUE_COMPONENTS
 from riskpath.va.model import build_model
 from riskpath.va.reserves import OUTGO
 from riskpath.va.valuation import SIGNS
 
-LEVELS = ("account_value", "surrender_charges_in_force")
-OUTPUTS = (*COMPANY_COMPONENTS, *LEVELS)
+OUTPUTS = (*COMPANY_COMPONENTS, *BALANCES)
 _POLICY_STEPS_A_SECOND = 8e8
 
 Reduce: TypeAlias = Callable[[Scenarios, Floats], Floats]
@@ -90,20 +89,18 @@ class Engine(Liability):
         self.basis, self.steps, self.runs = basis, self.model.steps, list[Run]()
         held = [fund for fund in FUNDS if fund in self.model.block.fund_weights]
         variables = (*(f"{fund}_return" for fund in held), "short_rate")
-        self.layout = Layout(variables, COMPANY_COMPONENTS, tuple(SIGNS.tolist()), LEVELS, basis.length, "short_rate")
+        self.layout = Layout(variables, COMPANY_COMPONENTS, tuple(SIGNS.tolist()), BALANCES, basis.length, "short_rate")
         self.accounts = self.model.policies["count"] * self.model.policies["account"]
         amounts = np.array([(self.accounts + 1e-9) @ self.model.block.fund_weights[fund] for fund in held])
         self.mix = dict(zip(held, amounts / amounts.sum(), strict=True))
 
     def run(self, source: Source, reduce: Reduce, workers: Workers, needs: Sequence[str] = OUTPUTS) -> Floats:
-        recorded = ALL_COMPONENTS if LEVELS[0] in needs else tuple(needs)
-        chosen = [recorded.index(name) for name in needs]
         self.runs.append(Run(self.model, source, workers))
-        pieces = self.runs[-1].pieces(Wanted(recorded, np.arange(self.steps), discounted=False))
+        pieces = self.runs[-1].pieces(Wanted(tuple(needs), np.arange(self.steps), discounted=False))
         results = [
             reduce(
                 source.chunk(range(paths.start, paths.stop)).first(self.steps),
-                np.asarray(sum(piece.flows[0] for piece in same_paths))[:, chosen],
+                np.asarray(sum(piece.flows[0] for piece in same_paths)),
             )
             for paths, same_paths in groupby(pieces, lambda piece: piece.paths)
         ]

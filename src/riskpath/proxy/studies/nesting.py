@@ -24,6 +24,8 @@ from riskpath.va.kernel import VALUE_COMPONENTS
 
 MAX_OUTER, MAX_INNER, MAX_RUNS = 100_000, 65_536, 1_000_000
 _AT_ONCE = 65_536
+_DEEPER = 4
+"""A tail needs more inner scenarios than a mean, so reserves get this many times more, on as many times fewer paths."""
 _CHECKED = (0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995)
 
 
@@ -144,18 +146,26 @@ def _plan(
         liability.check_years(year, "years")
     if level is not None and not 0 <= level < 1:
         raise InputError(f"must be a fraction below 1, such as 0.7, not {level:g}.", "level")
-    inner = (128 if steps <= 150 else 32) if inner is None else inner
-    outer = int(np.clip(2 ** int(np.log2(60_000 / steps)), 512, 8192)) if outer is None else outer
+    inner = (128 if steps <= 20 else 32) if inner is None else inner
+    outer = int(np.clip(2 ** int(np.log2(240_000 / steps)), 1024, 8192)) if outer is None else outer
     check_count(seed, 0, 2**63, "seed")
     check_count(outer, 2, MAX_OUTER, "outer")
     check_count(inner, 2, MAX_INNER, "inner")
-    if level is not None and inner * (1 - level) < 4:
+    if level is not None and _DEEPER * inner * (1 - level) < 4:
         raise InputError(
-            f"a CTE at {level:g} needs at least {np.ceil(4 / (1 - level) - 1e-9):.0f} inner scenarios.", "inner"
+            f"a CTE at {level:g} needs at least {np.ceil(4 / _DEEPER / (1 - level) - 1e-9):.0f} inner scenarios.",
+            "inner",
         )
     basis, random = liability.basis, np.random.default_rng([seed, 5])
-    paths = Generator(basis.market, basis.length, dates[-1] * per_year, outer, seed_from(random), real_world=True)
-    return _Plan(dates, [year * per_year for year in dates], gather(paths), inner, random)
+
+    def real_world(years: int, prefix: Scenarios | None = None) -> Scenarios:
+        size = (years * per_year, outer, seed_from(random))
+        return gather(Generator(basis.market, basis.length, *size, real_world=True, prefix=prefix))
+
+    # The first year is made alone, so that the most even of the random numbers go to the value at risk.
+    first = real_world(1)
+    paths = replace(real_world(dates[-1], first), batch=first.batch) if len(dates) > 1 else first
+    return _Plan(dates, [year * per_year for year in dates], paths, inner, random)
 
 
 def _simulate(
@@ -180,14 +190,14 @@ def _simulate(
     )
     if level is None:
         return result
-    reserves, cash_values = np.stack(
+    excess, cash_values = np.stack(
         [
             _reserves(liability, plan, start, level, workers.part(index, parts))
             for index, start in enumerate(plan.starts, len(plan.starts) + 1)
         ],
         axis=1,
     )
-    return replace(result, level=level, reserves=reserves, cash_values=cash_values)
+    return replace(result, level=level, reserves=cash_values + excess, cash_values=cash_values)
 
 
 def _values(liability: Liability, plan: _Plan, start: int, workers: Workers) -> Floats:
@@ -208,12 +218,12 @@ def _values(liability: Liability, plan: _Plan, start: int, workers: Workers) -> 
 
 
 def _reserves(liability: Liability, plan: _Plan, start: int, level: float, workers: Workers) -> Floats:
-    """By outer path: the CTE over real-world inner scenarios, and the cash surrender value that floors it."""
+    """By outer path: the CTE over real-world inner scenarios less cash surrender value, and that value."""
 
     def reduce(scenarios: Scenarios, flows: Floats) -> Floats:
         accounts, charges = flows[start - 1, -2:] if liability.layout.levels else np.zeros((2, scenarios.count))
         greatest = liability.greatest_deficiency(discount_from(scenarios, start) * liability.paid_out(flows[start:]))
-        return np.array([np.maximum(accounts + greatest, accounts - charges), accounts - charges])
+        return np.array([np.maximum(greatest + charges, 0), accounts - charges])
 
     def summarise(figures: Floats) -> Floats:
         return np.array([tail_terms(figures[0], level).mean(axis=-1), figures[1, :, 0]])
@@ -221,7 +231,8 @@ def _reserves(liability: Liability, plan: _Plan, start: int, level: float, worke
     def measure(source: Source, own: Workers) -> Floats:
         return liability.run(source, reduce, own)
 
-    return over_inner(liability, plan.outer.first(start), plan.inner, measure, summarise, plan.random, workers, True)
+    outer = plan.outer.first(start).chunk(range(-(-plan.outer.count // _DEEPER)))
+    return over_inner(liability, outer, _DEEPER * plan.inner, measure, summarise, plan.random, workers, True)
 
 
 def _check(learned: Learned, engine: Engine, plan: _Plan, values: Floats, workers: Workers) -> list[dict[str, Any]]:
