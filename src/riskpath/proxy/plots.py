@@ -53,5 +53,5 @@ def mean_flows(layout: Layout, flows: Floats, title: str = "Mean flow") -> Figur
 
 
 def learning_curve(errors: Sequence[float]) -> Figure:
-    up = charts.Axis("Error on the tuning scenarios, in standard deviations", log=True)
+    up = charts.Axis("Tuning error, in standard deviations", log=True)
     return charts.lines(range(len(errors)), {"Error": errors}, charts.Axis("Round of training"), up, ["Error"])
