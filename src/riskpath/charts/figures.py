@@ -1,4 +1,4 @@
-"""Lines, points, fans and bars."""
+"""Lines, points, fans, bars and regions."""
 
 import html
 from collections.abc import Mapping, Sequence
@@ -81,6 +81,38 @@ def bars(x: Sequence[int], heights: Floats, threshold: float, label: str, across
     }
     level = _line([x[0] - 0.5, x[-1] + 0.5], [threshold] * 2, label, line={"color": _INK}, hoverinfo="skip")
     return _figure([columns | {"showlegend": False}, level], across, up)
+
+
+def regions(
+    x: Array, y: Array, kinds: Array, names: Sequence[str], across: Axis, up: Axis, marks: "Array | None" = None
+) -> Figure:
+    """`kinds[y, x]` indexes `names`, with NaN for no cell. Cells where `marks` is true get a cross."""
+    shades = ("#dbe7f5", "#6fa3d8", "#f2c572", "#d9827f")
+    scale = [[(index + edge) / len(shades), shade] for index, shade in enumerate(shades) for edge in (0, 1)]
+    gaps = dict.fromkeys(("xgap", "ygap"), int(len(x) < 30 > len(y)))
+    cells = {"type": "heatmap", "x": list(x), "y": list(y), "z": np.asarray(kinds, float).tolist(), "hoverinfo": "x+y"}
+    traces = [cells | {"zmin": -0.5, "zmax": len(shades) - 0.5, "colorscale": scale, "showscale": False, **gaps}]
+    for name, shade in zip(names, shades, strict=False):
+        traces.append(
+            _line([np.nan], [np.nan], name, mode="markers", marker={"color": shade, "size": 14, "symbol": "square"})
+        )
+    if marks is not None and marks.any():
+        rows, columns = np.nonzero(marks)
+        cross = {"color": _RED, "size": 11, "symbol": "x"}
+        traces.append(
+            _line(
+                np.array(x)[columns].tolist(), np.array(y)[rows].tolist(), "Not optimal", mode="markers", marker=cross
+            )
+        )
+    figure = _figure(traces, across, up).update_layout(hovermode="closest")
+    return figure.update_yaxes(rangemode="normal", showgrid=False, zeroline=False).update_xaxes(showgrid=False)
+
+
+def name_ticks(figure: Figure, names: Sequence[Any]) -> Figure:
+    """Labels the places 1, 2, 3 and so on along the bottom."""
+    return figure.update_xaxes(
+        tickvals=list(range(1, len(names) + 1)), ticktext=[html.escape(str(name), False) for name in names]
+    )
 
 
 def _line(x: Sequence[float], y: Array, name: str, **style: Any) -> dict[str, Any]:

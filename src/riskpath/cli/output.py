@@ -11,7 +11,7 @@ import typer
 
 from riskpath.errors import InputError
 from riskpath.files.disk import check_writable
-from riskpath.files.export import check_table_path, to_json
+from riskpath.files.export import check_table_path, to_json, write_table
 
 if TYPE_CHECKING:
     from riskpath.parallel import Progress
@@ -53,6 +53,12 @@ def present(
         print(to_json(summary()))
     else:
         _print_page(page(full=False))
+
+
+def hand_over(result: Any, page: Callable[..., "Page"], out: Path | None, report: Path | None, as_json: bool) -> None:
+    if out is not None:
+        write_table(result.table(), out)
+    present(result.summary, page, as_json, report)
 
 
 def say(message: str) -> None:

@@ -23,7 +23,7 @@ from riskpath.cli.blocks import (
     run_engine,
 )
 from riskpath.cli.output import Json, Out, Report, Seed, Threads, check_files, present
-from riskpath.errors import InputError
+from riskpath.errors import InputError, warn
 from riskpath.files.export import to_json, write_table
 
 if TYPE_CHECKING:
@@ -190,8 +190,13 @@ def fair_fee(
     policies: PolicyFile = None,
     basis: BasisFile = None,
     behaviour: Annotated[
-        str, typer.Option(metavar="static", help="Holders withdraw the contractual amount.")
+        str,
+        typer.Option(metavar="static|optimal", help="GMWB holders take the contractual amount, or what suits them."),
     ] = "static",
+    penalty: Annotated[
+        float | None,
+        typer.Option(metavar="FRACTION", help="On an optimal holder's excess withdrawals; 0.1 unless given."),
+    ] = None,
     paths: Annotated[int | None, typer.Option(metavar="N", help="By default, enough for 0.1 of a basis point.")] = None,
     out: Out = None,
     report: Report = None,
@@ -201,21 +206,29 @@ def fair_fee(
 ) -> None:
     """The one rider fee at which the block's value is zero."""
     from riskpath import va
-    from riskpath.report.annuities import fair_fee_page
+    from riskpath.report.annuities import fair_fee_page, optimal_fee_page
 
-    if behaviour.lower() != "static":
-        raise InputError(f"only static behaviour can be valued, not {behaviour!r}.", "--behaviour")
-    run_engine(
-        partial(va.fair_fee, paths=paths, seed=seed),
-        fair_fee_page,
-        policies,
-        basis,
-        None,
-        out,
-        report,
-        as_json,
-        threads,
-    )
+    if behaviour.lower() == "optimal":
+        if paths is not None:
+            warn("optimal behaviour is solved on a grid, so --paths has no effect.")
+        job = partial(va.optimal_fee, penalty=0.1 if penalty is None else penalty)
+        run_engine(job, optimal_fee_page, policies, basis, None, out, report, as_json, threads)
+    elif behaviour.lower() == "static":
+        if penalty is not None:
+            warn("a static holder pays no penalty, so --penalty has no effect.")
+        run_engine(
+            partial(va.fair_fee, paths=paths, seed=seed),
+            fair_fee_page,
+            policies,
+            basis,
+            None,
+            out,
+            report,
+            as_json,
+            threads,
+        )
+    else:
+        raise InputError(f"is static or optimal, not {behaviour!r}.", "--behaviour")
 
 
 @app.command()

@@ -105,16 +105,18 @@ def list_rows(numbers: Array) -> str:
     return f"row{'s' * (len(numbers) > 1)} {shown}{more}"
 
 
-def read_table(source: TableSource, key: str, key_name: str, limits: Limits = SMALL) -> Table:
+def read_table(source: TableSource, key: str, key_name: str, limits: Limits = SMALL, *, labels: bool = False) -> Table:
     """Read CSV, a workbook, Parquet or a pandas table.
 
     The header is the row with a name that matches the pattern `key`, over cells that hold digits. Titles
-    above it, units under it, empty rows and notes at the foot are passed over.
+    above it, units under it, empty rows and notes at the foot are passed over. With `labels`, cells may hold any
+    words, such as "total disability", so every row that fills the header's columns is data.
     """
     sheets = read_sheets(source, limits) if isinstance(source, str | os.PathLike) else [frame_sheet(source, limits)]
     pattern = re.compile(key)
     found = (
-        _typed_table(sheet, pattern) if isinstance(sheet, Frame) else _find_table(sheet, pattern) for sheet in sheets
+        _typed_table(sheet, pattern) if isinstance(sheet, Frame) else _find_table(sheet, pattern, labels)
+        for sheet in sheets
     )
     tables = [table for table in found if table is not None]
     if not tables:
@@ -152,27 +154,33 @@ def _typed_table(frame: Frame, key: re.Pattern[str]) -> Table | None:
     return Table(frame.name, frame.columns, matches[0], frame.cells, range(2, len(frame.cells[0]) + 2), None)
 
 
-def _find_table(sheet: Sheet, key: re.Pattern[str]) -> Table | None:
+def _find_table(sheet: Sheet, key: re.Pattern[str], labels: bool) -> Table | None:
     filled = [(number, row) for number, row in enumerate(sheet.rows, 1) if _is_filled(row)]
     header = start = key_column = None
     for index, (_, row) in enumerate(filled[:_HEADER_WITHIN]):
         if header is not None and key_column is not None:
             if start is None and any(map(is_number, row)):
                 start = index
-            if _has_digit(row, key_column):
-                return _cut_table(sheet, filled, header, index if start is None else start, key_column)
+            if _has_digit(row, key_column) or (labels and _fills(row, filled[header][1])):
+                return _cut_table(sheet, filled, header, index if start is None else start, key_column, labels)
         matches = [column for column, cell in enumerate(row) if key.fullmatch(words(cell))]
         if matches and sum(_text(cell) != "" for cell in row) > 1:
             header, start, key_column = index, None, matches[0]
     return None
 
 
-def _cut_table(sheet: Sheet, filled: list[tuple[int, list[Cell]]], header: int, start: int, key: int) -> Table:
+def _cut_table(
+    sheet: Sheet, filled: list[tuple[int, list[Cell]]], header: int, start: int, key: int, labels: bool
+) -> Table:
     above = filled[header - 1][1] if header else []
     columns = _column_names(above, [row for _, row in filled[header:start]], key)
     body = [(number, row) for number, row in filled[start:] if row != filled[header][1]]
     footnotes: list[int] = []
-    while body and _is_footnote(body[-1][1], key):
+
+    def is_data(row: list[Cell]) -> bool:
+        return labels and _fills(row, filled[header][1])
+
+    while body and _is_footnote(body[-1][1], key) and not is_data(body[-1][1]):
         footnotes.insert(0, body.pop()[0])
     if (
         len(body) > 1
@@ -192,7 +200,11 @@ def _cut_table(sheet: Sheet, filled: list[tuple[int, list[Cell]]], header: int, 
                     f"{sheet.name}, row {number}",
                 )
             row = row[:width] + [""] * (width - len(row))
-        if isinstance(label := row[0] or next(filter(None, row), ""), str) and _SUMMARY.match(label):
+        if (
+            isinstance(label := row[0] or next(filter(None, row), ""), str)
+            and _SUMMARY.match(label)
+            and not is_data(row)
+        ):
             warn(f"{sheet.name}, row {number}: left out {label!r}, which sums up other rows.")
             continue
         rows.append(row)
@@ -228,6 +240,10 @@ def _is_footnote(row: list[Cell], key: int) -> bool:
     return (
         in_words and not any(map(is_number, row)) and (label == "" or bool(re.search(r"^\D*[^\W\d]{4}|^[#*]", label)))
     )
+
+
+def _fills(row: list[Cell], header: list[Cell]) -> bool:
+    return all(_text(cell) for cell, name in zip_longest(row, header, fillvalue="") if _text(name))
 
 
 def _has_digit(row: list[Cell], column: int) -> bool:

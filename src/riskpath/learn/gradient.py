@@ -57,16 +57,23 @@ def ascend(objective: Objective, state: Arrays, fixed: Array, batches: Array, si
 def _ascend(objective: Objective, refresh: int, state: Arrays, fixed: Array, batches: Array, sizes: Array) -> Arrays:
     def step(state: Arrays, inputs: Array) -> tuple[Arrays, None]:
         batch, size, due = inputs
-        gradients = jax.tree.map(jnp.nan_to_num, jax.grad(objective)(weights_of(state), fixed, batch))
-        norm = jnp.sqrt(sum(jnp.sum(gradient**2) for gradient in gradients.values()))
-        state = state | {".steps": state[".steps"] + 1}
-        for name, gradient in gradients.items():
-            state |= _soap(state, name, gradient / jnp.maximum(norm, 1), size, due if refresh > 1 else None)
-        return state, None
+        gradients = jax.grad(objective)(weights_of(state), fixed, batch)
+        return step_up(state, gradients, size, due if refresh > 1 else None), None
 
     bases = {f"{name}.basis": jnp.zeros_like(state[name]) for name in state if name.endswith((".left", ".right"))}
     last = jax.lax.scan(step, state | bases, (batches, sizes, jnp.arange(len(sizes)) % refresh == 0))[0]
     return {name: last[name] for name in state}
+
+
+def step_up(state: Arrays, gradients: Weights, size: Array, due: "Array | None" = None) -> Arrays:
+    """One clipped step, for use inside a compiled loop. Weights whose names do not start with `matrix` get plain
+    Adam."""
+    gradients = jax.tree.map(jnp.nan_to_num, gradients)
+    norm = jnp.sqrt(sum(jnp.sum(gradient**2) for gradient in gradients.values()))
+    state = state | {".steps": state[".steps"] + 1}
+    for name, gradient in gradients.items():
+        state |= _soap(state, name, gradient / jnp.maximum(norm, 1), size, due)
+    return state
 
 
 def _soap(state: Arrays, name: str, gradient: Array, size: Array, due: "Array | None") -> Arrays:

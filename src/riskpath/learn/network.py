@@ -21,12 +21,15 @@ def initial_weights(random: np.random.Generator, sizes: Sequence[int]) -> dict[s
     return weights
 
 
-def forward(weights: Weights, inputs: Array, first_bias: Array = 0.0) -> Array:
-    """`first_bias` is added in the first layer, as the embedding of a category such as an age."""
+def forward(weights: Weights, inputs: Array, first_bias: Array = 0.0, *, relu: bool = False) -> Array:
+    """`first_bias` is added in the first layer, as the embedding of a category such as an age. Units are tanh
+    unless `relu`."""
     xp = namespace(inputs)
     values = xp.astype(inputs, xp.float32) @ weights["matrix0"] + (weights["bias0"] + first_bias)
     for layer in count(1):
         if f"matrix{layer}" not in weights:
             break
-        values = xp.tanh(values) @ weights[f"matrix{layer}"] + weights[f"bias{layer}"]
+        values = (xp.where(values > 0, values, 0) if relu else xp.tanh(values)) @ weights[f"matrix{layer}"] + weights[
+            f"bias{layer}"
+        ]
     return xp.astype(values, inputs.dtype)

@@ -8,7 +8,7 @@ from riskpath.market.martingale import LEAST_BATCHES, Martingale
 from riskpath.report.page import Page, Section, Table
 from riskpath.report.wording import money
 from riskpath.stats import Estimate
-from riskpath.va import Explanation, FairFee, Greeks, Projection, Reserve, Valuation
+from riskpath.va import Explanation, FairFee, Greeks, OptimalFee, Projection, Reserve, Valuation
 from riskpath.va.audit import COLUMNS
 from riskpath.va.columns import title_of
 from riskpath.va.engine import describe_cut_off
@@ -75,6 +75,26 @@ def fair_fee_page(result: FairFee, name: str = "your block", *, full: bool = Tru
     headlines = [(f"{result.rider_fee * 1e4:.2f} bp", "a year, on every policy, makes the block's value zero")]
     headlines.append((f"{error_text(result.standard_error * 1e4)} bp", "standard error"))
     return result_page(f"Fair rider fee: {name}", headlines, [], result, "Value by fee", full)
+
+
+def optimal_fee_page(result: OptimalFee, name: str = "your block", *, full: bool = True) -> Page:
+    surrender = "No fee" if result.with_surrender is None else f"{result.with_surrender * 1e4:.2f} bp"
+    headlines = [
+        (f"{result.rider_fee * 1e4:.2f} bp", "a year if holders withdraw optimally"),
+        (surrender, "if they may also give up the guarantee and take the account"),
+        (f"{result.static_fee * 1e4:.2f} bp", "if they take the contractual amount"),
+    ]
+    text = (
+        "An optimal holder takes anything from nothing to all of the guarantee left. The first fee moved by "
+        f"{result.grid_error * 1e4:.2f} bp on a finer grid; there is no sampling error."
+    )
+    sections = [Section("", [text])]
+    if full and result.surrendering is not None:
+        from riskpath.va.plots import holder_policy
+
+        sections.insert(0, Section("The same, with surrender", [holder_policy(result.surrendering, result.guarantee)]))
+    chart = f"What the holder of policy {result.policy_id} does at the first withdrawal date"
+    return result_page(f"Fair rider fee: {name}", headlines, sections, result, chart, full)
 
 
 def explanation_page(result: Explanation, name: str = "your block", *, full: bool = True) -> Page:

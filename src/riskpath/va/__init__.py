@@ -7,6 +7,7 @@ from riskpath.va.audit import Explanation, explain
 from riskpath.va.basis import Basis, example_basis, load_basis
 from riskpath.va.block import Block, read_policies
 from riskpath.va.fees import FairFee, fair_fee
+from riskpath.va.optimal import OptimalFee, optimal_fee
 from riskpath.va.projection import Projection, project
 from riskpath.va.reserves import Reserve, reserve
 from riskpath.va.sampling import sample, sample_block
@@ -20,6 +21,7 @@ __all__ = [
     "Explanation",
     "FairFee",
     "Greeks",
+    "OptimalFee",
     "Projection",
     "Reserve",
     "Valuation",
@@ -31,6 +33,7 @@ __all__ = [
     "greeks",
     "load_basis",
     "martingale_test",
+    "optimal_fee",
     "planning_scenarios",
     "project",
     "read_policies",

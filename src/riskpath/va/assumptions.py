@@ -12,16 +12,16 @@ def digest(basis: Basis) -> str:
     return hashlib.sha256(basis.model_dump_json().encode()).hexdigest()
 
 
+def contract_assumptions(model: Model) -> dict[str, str]:
+    """For a result that needs no scenarios, under certain rates and no lapses."""
+    market = model.basis.market
+    volatility = f"equity volatility {_percent(market.equity_volatility)}"
+    return _scope(model) | {"Curve": market.yields.name, "Market": volatility, "Mortality": _mortality(model)}
+
+
 def assumptions(model: Model, source: Source) -> dict[str, str]:
-    basis, policies = model.basis, model.policies
-    market, lapse, expenses = basis.market, basis.lapse, basis.expenses
-    dated = f" from {basis.valuation_date}" if basis.valuation_date else ""
-    stated = {
-        "Policies": f"{len(policies):,} rows of {PurePath(model.block.table.name).name}, "
-        f"with accounts of {policies['count'] @ policies['account']:,.0f}",
-        "Projection": f"{model.steps} steps of a {basis.step}{dated}",
-        "Scenarios": source.description,
-    }
+    market, lapse, expenses = model.basis.market, model.basis.lapse, model.basis.expenses
+    stated = _scope(model) | {"Scenarios": source.description}
     if not isinstance(source, Scenarios) or "planning" in source.description:
         stated["Curve"] = market.yields.name
     if not isinstance(source, Scenarios):
@@ -45,6 +45,16 @@ def assumptions(model: Model, source: Source) -> dict[str, str]:
         f"{_percent(expenses.of_account)} of the account"
         if expenses.per_policy or expenses.of_account
         else "none",
+    }
+
+
+def _scope(model: Model) -> dict[str, str]:
+    basis, policies = model.basis, model.policies
+    dated = f" from {basis.valuation_date}" if basis.valuation_date else ""
+    return {
+        "Policies": f"{len(policies):,} rows of {PurePath(model.block.table.name).name}, "
+        f"with accounts of {policies['count'] @ policies['account']:,.0f}",
+        "Projection": f"{model.steps} steps of a {basis.step}{dated}",
     }
 
 

@@ -19,6 +19,10 @@ HIGHEST_FEE = 0.5
 _MOST_PATHS, _MOST_POLICY_STEPS = 2**20, 3e10
 
 
+class NoFairFee(InputError):
+    """The guarantees cost more than any fee brings in."""
+
+
 @dataclass(frozen=True, eq=False)
 class FairFee:
     rider_fee: float
@@ -57,7 +61,7 @@ def fair_fee(
 
     count = DEFAULT_PATHS if paths is None else paths
     tried: dict[float, float] = {}
-    fee, slope = _search(lambda fee: tried.setdefault(fee, float(values_at(fee, count).mean())))
+    fee, slope = search_fee(lambda fee: tried.setdefault(fee, float(values_at(fee, count).mean())))
     while True:
         # One Newton step from the last root: it is already so near that its slope will do.
         value, error = batch_mean(values_at(fee, count), runs[-1].source.batch)
@@ -75,14 +79,14 @@ def fair_fee(
     return FairFee(fee, error, dict(sorted(tried.items())), record)
 
 
-def _search(value_at: Callable[[float], float]) -> tuple[float, float]:
+def search_fee(value_at: Callable[[float], float]) -> tuple[float, float]:
     """The lowest fee at which the value is zero, and the value's slope there."""
     from scipy.optimize import brentq
 
     low, high = 0.0, 0.01
     while value_at(high) > 0:
         if high >= HIGHEST_FEE:
-            raise InputError(f"no rider fee up to {HIGHEST_FEE:.0%} a year pays for these guarantees.")
+            raise NoFairFee(f"no rider fee up to {HIGHEST_FEE:.0%} a year pays for these guarantees.")
         low, high = high, min(1.6 * high, HIGHEST_FEE)
     fee = float(brentq(value_at, low, high, xtol=1e-5))
     slope = (value_at(fee + 1e-4) - value_at(fee)) / 1e-4

@@ -67,6 +67,12 @@ class Model:
             length,
         )
 
+    def deaths(self, row: int) -> Floats:
+        """One policy's chance of dying in each of its steps."""
+        policy, force = self.policies[row], self.force[self.policies["life_table"][row]]
+        ages = policy["age_fraction"] + self.basis.length * np.arange(policy["steps"] + 1)
+        return -np.expm1(-np.diff(np.interp(ages, np.arange(len(force) + 1), np.append(0, force.cumsum()))))
+
     def cash_surrender_value(self) -> float:
         charges = self.surrender_charges
         year = np.minimum((self.policies["duration"] + TOLERANCE).astype(int), len(charges) - 1)

@@ -10,6 +10,7 @@ from riskpath import charts
 from riskpath.arrays import Floats
 from riskpath.market.martingale import Martingale
 from riskpath.va.columns import RIDERS, title_of
+from riskpath.va.holder import Outcome
 
 _YEAR = charts.Axis("Year")
 
@@ -40,6 +41,21 @@ def key_rates(rho: Mapping[int, float]) -> Figure:
 def value_by_fee(tried: Mapping[float, float]) -> Figure:
     return charts.lines(
         list(tried), {"Value": list(tried.values())}, charts.Axis("Rider fee", ".2%"), charts.money("Value"), ["Value"]
+    )
+
+
+def holder_policy(outcome: Outcome, guarantee: float) -> Figure:
+    shown = outcome.accounts <= 2.5
+    names = ["Takes nothing", "Takes up to the contractual amount", "Takes more, with a penalty", "Surrenders"]
+    accounts, left = guarantee * outcome.accounts[shown], guarantee * outcome.guarantees[1:]
+    choices = outcome.choices[1:, shown]
+    return charts.regions(
+        accounts,
+        left,
+        choices,
+        names[: max(choices.max() + 1, 3)],
+        charts.money("Account"),
+        charts.money("Guarantee left"),
     )
 
 

@@ -1,0 +1,215 @@
+"""Exact solutions of Bellman's equation, v = max over actions of (r + discount P v).
+
+After any backup Tv, the optimum lies between Tv + c min(Tv - v) and Tv + c max(Tv - v), with c = discount / (1 -
+discount) (MacQueen 1966). Every method stops on that bound, so they differ only in how they move v between backups.
+"""
+
+import time
+from collections.abc import Mapping
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from riskpath.arrays import Array, Floats
+from riskpath.errors import InputError
+from riskpath.files.table import TableSource, words
+from riskpath.mdp import sweeps
+from riskpath.mdp.chain import Chain
+from riskpath.mdp.process import Policy, Process
+from riskpath.mdp.process_file import ProcessLike, read_policy, read_process
+from riskpath.mdp.solution import Solution
+from riskpath.parallel import serial_blas
+
+MODIFIED, POLICY, VALUE, BACKWARD = (
+    "modified-policy-iteration",
+    "policy-iteration",
+    "value-iteration",
+    "backward-induction",
+)
+MAX_CELLS = 20_000_000
+_NAMES = {
+    "modified": MODIFIED,
+    "mpi": MODIFIED,
+    "policy": POLICY,
+    "pi": POLICY,
+    "value": VALUE,
+    "vi": VALUE,
+    "backward": BACKWARD,
+}
+_MOST_ITERATIONS = {MODIFIED: 10_000, POLICY: 10_000, VALUE: 1_000_000}
+_PARTIAL = 0.1
+
+
+class NotConverged(InputError):
+    """The iterations ran out before the error was within the tolerance."""
+
+
+def solve(
+    process: ProcessLike,
+    discount: float,
+    *,
+    method: str | None = None,
+    tolerance: float | None = None,
+    max_iterations: int | None = None,
+    horizon: int | None = None,
+    final_values: Mapping[Any, float] | None = None,
+) -> Solution:
+    """The best policy and its values, each within `tolerance` of the truth: by default 1e-6 or nine digits, whichever
+    is finer, as far as rounding allows. With a `horizon`, there are that many decisions, and then `final_values`."""
+    chosen = _method(method, horizon)
+    check_discount(discount)
+    if tolerance is not None and not 0 < tolerance < np.inf:
+        raise InputError(f"must be above zero, not {tolerance:g}.", "tolerance")
+    if max_iterations is not None and max_iterations < 1:
+        raise InputError(f"must be at least 1, not {max_iterations}.", "max iterations")
+    if final_values and horizon is None:
+        raise InputError("need a horizon.", "final values")
+    process, discount = read_process(process), float(discount)
+    started = time.perf_counter()
+    if horizon is not None:
+        found = _backward(process, discount, horizon, final_values or {})
+    else:
+        search = _Search(process, discount, tolerance, max_iterations or _MOST_ITERATIONS[chosen])
+        with serial_blas():
+            found = search.discounted(chosen) if discount < 1 else search.undiscounted(chosen)
+    return Solution(process, discount, chosen, *found, time.perf_counter() - started)
+
+
+def evaluate(process: ProcessLike, policy: "Policy | TableSource", discount: float, **options: Any) -> Solution:
+    """The values of following a policy: for each state an action, or each action's probability. Takes `solve`'s
+    options."""
+    process = read_process(process)
+    return solve(process.under(process.weights(read_policy(policy))), discount, **options).as_evaluation()
+
+
+def check_discount(discount: float) -> None:
+    if not 0 <= discount <= 1:
+        raise InputError(
+            f"must be from 0 to 1, not {discount:g}. For interest of 5%, it is 1/1.05 = 0.952381.", "discount"
+        )
+
+
+def _method(method: str | None, horizon: int | None) -> str:
+    usual = MODIFIED if horizon is None else BACKWARD
+    name = usual if method is None else _NAMES.get(words(method), words(method).replace(" ", "-"))
+    if name not in _NAMES.values():
+        raise InputError(f"must be one of {', '.join(dict.fromkeys(_NAMES.values()))}, not {method!r}.", "method")
+    if (name == BACKWARD) != (horizon is not None):
+        raise InputError(f"a horizon and {BACKWARD} go together.", "method")
+    return name
+
+
+def _back_up(process: Process, discount: float, values: Floats, chosen: Array, slack: float) -> tuple[Floats, int]:
+    arrays = process.offsets, process.rows, process.next_states, process.probabilities, process.rewards
+    return sweeps.back_up(*arrays, discount, values, chosen, slack)
+
+
+def _rounding_share(process: Process) -> float:
+    """The most that one backup can be off, as a share of the largest figure in it."""
+    return float(np.diff(process.rows).max() + 3) * 2.0**-53
+
+
+def _backward(
+    process: Process, discount: float, horizon: int, final: Mapping[Any, float]
+) -> tuple[Floats, Array, float, int]:
+    states = len(process.states)
+    if not 1 <= horizon <= min(MAX_CELLS // states, 1_000_000):
+        raise InputError(f"must be from 1 to {min(MAX_CELLS // states, 1_000_000):,} for {states:,} states.", "horizon")
+    values, chosen = np.zeros((horizon + 1, states)), np.tile(process.first_pairs, (horizon, 1))
+    places = {str(state): place for place, state in enumerate(process.states)} if final else {}
+    for state, value in final.items():
+        if str(state) not in places or process.terminal[places[str(state)]] or not np.isfinite(value):
+            raise InputError("must be a state with rows of its own, and have a finite value.", f"final values, {state}")
+        values[-1, places[str(state)]] = value
+    share, bound = _rounding_share(process), 0.0
+    for step in reversed(range(horizon)):
+        rounding = share * (np.abs(values[step + 1]).max() + np.abs(process.rewards).max())
+        values[step] = _back_up(process, discount, values[step + 1], chosen[step], rounding)[0]
+        bound = max(bound, discount * bound + rounding)
+    return values[:-1], chosen, float(bound), horizon
+
+
+class _Search:
+    def __init__(self, process: Process, discount: float, tolerance: float | None, limit: int) -> None:
+        self._process, self._discount, self._tolerance, self._limit = process, discount, tolerance, limit
+        self._chain, self._share = Chain(process, discount), _rounding_share(process)
+
+    def discounted(self, method: str) -> tuple[Floats, Array, float, int]:
+        process, discount = self._process, self._discount
+        values, chosen, reach = np.zeros(len(process.states)), process.first_pairs, discount / (1 - discount)
+        rounding, least, partial = 0.0, np.inf, _PARTIAL
+        for iteration in range(1, self._limit + 1):
+            later, changes = _back_up(process, discount, values, chosen, rounding)
+            change = later - values
+            low, high = float(change.min()), float(change.max())
+            level = reach * (low + high) / 2
+            rounding = self._rounding(later, values)
+            floor = rounding / (1 - discount) + abs(level) * 2.0**-51
+            bound, tolerance = reach * (high - low) / 2 + floor, self._allowed(np.abs(later).max() + abs(level), floor)
+            if bound <= tolerance:
+                return np.where(chosen < 0, 0, later + level), chosen, bound, iteration
+            if high - low <= 2 * rounding:
+                break
+            if method == VALUE:
+                values = later
+                continue
+            # A rough evaluation will do while the policy is changing, unless that has stopped making progress.
+            partial, least = partial if high - low < least else max(partial / 2, 1e-6), min(least, high - low)
+            final = max((tolerance - floor) / reach, rounding)
+            target = max(partial * (high - low), final) if method == MODIFIED and changes else final
+            values = self._chain.solve(self._chain.choose(chosen), later, target)
+        raise self._stopped(method, iteration, bound, tolerance)
+
+    def undiscounted(self, method: str) -> tuple[Floats, Array, float, int]:
+        """Policy iteration from a policy that ends. One step's error counts once for each step that is left."""
+        from riskpath.mdp.endings import ended, refuse_idling, way_to_end
+
+        process, chain = self._process, self._chain
+        over = ended(process)
+        chosen, values, steps = way_to_end(process, over), np.zeros(len(over)), np.zeros(len(over))
+        for rounds in count(1):
+            rewards = chain.choose(chosen)
+            steps = chain.solve((~over).astype(float), steps, 1e-3)
+            longest = 1.01 * float(steps.max())
+            rounding = self._share * np.abs(rewards).max() * (1 + longest)
+            values = chain.solve(rewards, values, rounding)
+            values = chain.solve(rewards, values, rounding := self._rounding(values, rewards))
+            if rounds == 1:
+                swept = values
+            later, changes = _back_up(process, 1.0, values, chosen, slack := 4 * rounding * (1 + longest))
+            bound = float(np.abs(later - values).max() + rounding) * longest
+            if not changes:
+                break
+            way_to_end(process, over, chosen)
+            if rounds >= (_MOST_ITERATIONS[POLICY] if method == VALUE else self._limit):
+                raise self._stopped(method, rounds, np.inf, self._allowed(np.abs(values).max(), 0))
+        refuse_idling(process, over, values, slack)
+        tolerance, policy = self._allowed(np.abs(values).max(), bound), np.where(over, process.first_pairs, chosen)
+        if bound > tolerance:
+            raise self._stopped(method, rounds, bound, tolerance)
+        if method != VALUE:
+            return values, policy, bound, rounds
+        # With no discount, backups give no bound of their own, so they are measured against the answer above.
+        for iteration in range(1, self._limit + 1):
+            swept = _back_up(process, 1.0, swept, chosen, slack)[0]
+            if (error := float(np.abs(swept - values).max()) + bound) <= tolerance:
+                return swept, policy, error, iteration
+        raise self._stopped(method, self._limit, error, tolerance)
+
+    def _rounding(self, one: Floats, other: Floats) -> float:
+        return self._share * float(np.abs(one).max() + np.abs(other).max())
+
+    def _allowed(self, largest: float, floor: float) -> float:
+        return self._tolerance or max(min(1e-6, 1e-9 * float(largest)), 4 * floor)
+
+    def _stopped(self, method: str, iterations: int, bound: float, tolerance: float) -> NotConverged:
+        if iterations < self._limit:
+            cause = f"rounding alone allows an error of {bound:.3g}, so a tolerance of {tolerance:.3g} cannot be met."
+        else:
+            known = f"the error may still be {bound:.3g}, against a tolerance of {tolerance:.3g}"
+            cause = (
+                f"after {iterations:,} iterations of {method}, "
+                f"{known if bound < np.inf else 'the policy is still changing'}. Allow more, or use another method."
+            )
+        return NotConverged(cause, self._process.name)
