@@ -26,14 +26,20 @@ def theirs(seed: int, steps: int, **settings: int) -> tuple[float, DQN]:
 
 
 space = gymnasium.make("Blackjack-v1").observation_space
-seen = np.array([gymnasium.spaces.flatten(space, (hand.total, hand.dealer, int(hand.usable_ace))) for hand in blackjack.HANDS])
+seen = np.array(
+    [gymnasium.spaces.flatten(space, (hand.total, hand.dealer, int(hand.usable_ace))) for hand in blackjack.HANDS]
+)
 for seed in SEEDS:
     seconds, model = theirs(seed, STEPS)
     gap = best - blackjack.expected_return(game, model.predict(seen, deterministic=True)[0])
     print(f"seed {seed}: Stable-Baselines3 {seconds:.1f} s, {gap:.5f} short", flush=True)
     for options in ([], ["--steps", str(STEPS)]):
         seconds, found = run([*RISKPATH, "blackjack", "--method", "dqn", "--seed", str(seed), "--json", *options])
-        print(f"  the whole command, {found['steps']:,} moves: {seconds:.1f} s, {best - found['expected_return']:.5f} short", flush=True)
+        print(
+            f"  the whole command, {found['steps']:,} moves: {seconds:.1f} s, {best - found['expected_return']:.5f} "
+            "short",
+            flush=True,
+        )
 
 # Its defaults: two layers of 64, batches of 32, and an update for every four moves.
 seconds, model = theirs(0, 20_000)
@@ -43,6 +49,9 @@ for _ in range(3):
     model.train(gradient_steps=1000, batch_size=32)
     their_rate = max(their_rate, 1000 / (time.perf_counter() - start))
 for _ in range(2):
-    ours = blackjack.play("dqn", settings=mdp.QSettings(tables=4, batch=32, steps=1_000_000))
+    ours = blackjack.play("dqn", settings=mdp.QSettings(hidden=(64, 64), tables=4, batch=32, steps=1_000_000))
 rate = ours.updates / ours.seconds
-print(f"updates a second: {rate:,.0f} against {playing:,.0f}, {rate / playing:.0f}x; against {their_rate:,.0f} with no play, {rate / their_rate:.0f}x")
+print(
+    f"updates a second: {rate:,.0f} against {playing:,.0f}, {rate / playing:.0f}x; against {their_rate:,.0f} with no "
+    f"play, {rate / their_rate:.0f}x"
+)

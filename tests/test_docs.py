@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from riskpath import retire, va
+from riskpath import mdp, retire, va
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,9 +41,11 @@ def test_commands(code, riskpath):
 
 
 @pytest.mark.parametrize("code", blocks("toml"))
-def test_plans_and_bases(code, write):
+def test_specifications(code, write):
     if "wealth" in code:
         assert retire.solve(retire.load(write("plan.toml", code))).spend() > 0
+    elif "[[transition]]" in code:
+        assert mdp.multistate.reserves(write("model.toml", code)).premium > 0
     else:
         assert va.load_basis(write("basis.toml", code)).market.rate == 0.03
 

@@ -1,7 +1,8 @@
 """Deep Q-learning (Mnih and others 2015) with double Q (van Hasselt and others 2016). Importing this imports JAX.
 
 Playing, remembering and learning all run in one compiled loop. Each turn of it moves once at every table and makes one
-update. The answer is the target network, which is a moving average of the other and so the steadier.
+update. The answer is an average of the network over the run, weighted to its end: the last weights alone rest on the
+last few moves.
 """
 
 import math
@@ -19,7 +20,7 @@ from riskpath.learn.network import Weights, forward, initial_weights
 from riskpath.learn.q_settings import QSettings
 from riskpath.learn.training import Arrays
 
-_ROUNDS, _MOST_SAMPLES_A_ROUND = 20, 400_000
+_ROUNDS, _MOST_SAMPLES_A_ROUND, _RECENCY = 20, 400_000, 4
 
 
 class Game(NamedTuple):
@@ -59,7 +60,13 @@ class DeepQ:
         memory = {name: np.zeros((slots, *tables.shape[1:]), tables.dtype) for name in ("before", "after")}
         memory["outcome"] = np.zeros((slots, 3), np.float32)
         counts = {"turn": np.zeros((), np.int32), "episodes": np.zeros((), np.float32)}
-        return with_optimiser({"online": flat}) | {"target": flat, "tables": tables, **memory, **counts}
+        return with_optimiser({"online": flat}) | {
+            "target": flat,
+            "average": flat,
+            "tables": tables,
+            **memory,
+            **counts,
+        }
 
     def advance(self, state: Arrays, index: int, random: np.random.Generator) -> Arrays:
         settings, sizes = self._settings, self._sizes[index]
@@ -70,7 +77,7 @@ class DeepQ:
 
     def weights(self, state: Arrays) -> Arrays:
         """For `forward(..., relu=True)`, under NumPy or JAX."""
-        return _unflatten(np.asarray(state["target"]), self._layers)
+        return _unflatten(np.asarray(state["average"]), self._layers)
 
 
 def _unflatten(flat: Array, layers: tuple[int, ...]) -> Arrays:
@@ -124,7 +131,8 @@ def _play(game: Game, settings: QSettings, layers: tuple[int, ...], state: Array
         # Squared, not Huber: that would learn something between a payoff's mean and its median.
         gradients = jax.grad(lambda weights: -jnp.mean((_at(values(weights, before), action) - target) ** 2))(online)
         state = step_up(state, {"online": jnp.concatenate([gradients[name].ravel() for name in online])}, size)
-        return state | {"target": state["target"] + settings.target_rate * (state["online"] - state["target"])}
+        rates = {"target": settings.target_rate, "average": _RECENCY / (state["turn"] + _RECENCY - 1)}
+        return state | {name: state[name] + rate * (state["online"] - state[name]) for name, rate in rates.items()}
 
     def turn(state: Arrays, inputs: tuple[Array, ...]) -> tuple[Arrays, None]:
         noise, picks, size, done = inputs

@@ -1,4 +1,6 @@
-"""The value of one fixed choice of actions: the linear equations v = r + discount P v."""
+"""One choice of actions: its value, from the linear equations v = r + discount P v, and its improvement."""
+
+import math
 
 import numpy as np
 
@@ -6,66 +8,125 @@ from riskpath.arrays import Array, Floats
 from riskpath.mdp import sweeps
 from riskpath.mdp.process import Process
 
-_SLOW, _MOST_KRYLOV_STEPS = 0.7, 150
+_BLOCK, _MEMORY, _MOST_SWEEPS, _LARGEST_ENVELOPE = 6, 2, 20_000, 2e7
 
 
 class Chain:
-    """Uses the cheapest of three ways that works, and remembers those that did not.
+    """States whose choice is -1 are worth nothing, and keep that choice."""
 
-    Plain sweeps suit a chain that soon forgets its state. One that moves by small steps needs a Krylov method, and
-    what defeats that is nearly always sparse enough to factorise.
-    """
+    def __init__(self, process: Process, discount: float, chosen: Array) -> None:
+        self.chosen, self._discount, self._offsets, count = chosen, discount, process.offsets, len(chosen)
+        self._outcomes = process.rows, process.next_states, process.probabilities, process.rewards
+        self._ends, self._held = bool(chosen.min() < 0), np.full(count, -1)
+        # Rows of one length let the processor foresee where each ends, which is worth a little padding.
+        widths = np.full(count, process.widest, np.uint32)
+        if count * process.widest > 1.3 * process.rows[-1] * count / len(process.rewards):
+            widths = np.maximum.reduceat(np.append(np.diff(process.rows), np.uint32(0)), process.offsets[:-1])
+        starts = np.append(0, (widths * (chosen >= 0)).cumsum()).astype(np.uint32)
+        self._matrix = starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1])
+        self._rewards, self._leads, self._spare = np.zeros(count), np.where(chosen < 0, np.inf, 0), np.empty(count)
+        self._last: Floats | None = None
+        self._work, self._factors = 0.0, np.empty((0, 2))
 
-    def __init__(self, process: Process, discount: float) -> None:
-        self._process, self._discount, self._way = process, discount, 0
+    @property
+    def rewards(self) -> Floats:
+        """Each state's mean, under the present choice."""
+        sweeps.pack(self._outcomes, self._discount, self.chosen, self._held, (*self._matrix, self._rewards))
+        return self._rewards
 
-    def choose(self, chosen: Array) -> Floats:
-        """Returns each state's mean reward."""
-        process = self._process
-        self._matrix = sweeps.restrict(process.rows, process.next_states, process.probabilities, self._discount, chosen)
-        self._ends = bool(chosen.min() < 0)
-        return np.where(chosen < 0, 0, process.rewards[chosen])
+    def back_up(self, values: Floats, slack: float) -> tuple[Floats, int]:
+        """Each state's best value one step back, and how many choices changed.
+
+        A choice's lead falls by no more than the spread of the change in values, so most need no second look
+        (Hastings and van Nunen 1977).
+        """
+        result = np.zeros(len(values)) if self._last is None else self._swept(self.rewards, values, 1)
+        if self._last is not None:
+            self._leads -= self._discount * self._spread(values, self._last)
+        self._last = values
+        return result, sweeps.back_up(
+            self._offsets, self._outcomes, self._discount, values, self.chosen, slack, self._leads, result
+        )
 
     def solve(self, rewards: Floats, values: Floats, target: float) -> Floats:
-        """From a guess, until one more sweep would move all states alike to within `target`."""
-        last = np.inf
+        """From a guess, until one more sweep would move all states alike to within `target`, or rounding stops it.
+
+        Sweeps suit a chain that soon forgets its state, and elimination one that moves by small steps. The rate at
+        which the sweeps close in says which is cheaper.
+        """
+        last, times, done = np.inf, 2, 0
+        mixer = _Mixer(self._ends)
         while True:
-            later = sweeps.sweep(*self._matrix, rewards, values)
-            spread = float(np.ptp(later - values))
-            if spread <= target:
+            later = self._swept(rewards, values, times)
+            spread, done = self._spread(later, self._spare), done + times
+            rate = min((spread / last) ** (1 / times), self._discount) if last < np.inf else 0.5
+            if spread <= target or spread <= 2.0**-50 * max(later.max(), -later.min()):
                 return later
-            if self._way == 2:
-                return values + self._factorised(later - values)
-            if spread > _SLOW * last:
-                self._way, last = self._way + 1, np.inf
-            elif self._way == 0:
-                values, last = later, spread
-            else:
-                values, last = values + self._krylov(later - values, 0.5 * target / spread), spread
+            needed = math.log(max(target, 1e-300) / spread) / math.log(rate) if rate < 1 else np.inf
+            if needed > 30 and done > 2 and (widths := self._narrow(needed, done)) is not None:
+                return later + sweeps.eliminate(
+                    *self._matrix, widths, self._factors, self._swept(rewards, later, 1) - later
+                )
+            if done > _MOST_SWEEPS:
+                return later + self._factorised(self._swept(rewards, later, 1) - later)
+            block = _BLOCK * 2 ** int(math.log(1 + done / 64, 4))
+            values = mixer(values, later, times) if times >= _BLOCK else later
+            last, times = spread, block if needed > _BLOCK or times >= _BLOCK else max(math.ceil(needed), 2)
 
-    def _krylov(self, residual: Floats, share: float) -> Floats:
-        from scipy.sparse.linalg import LinearOperator, bicgstab
+    def _swept(self, rewards: Floats, values: Floats, times: int) -> Floats:
+        result = np.empty(len(values))
+        sweeps.sweep(*self._matrix, rewards, values, times, result, self._spare)
+        return result
 
-        # A level that all states share can be left for the solver's bounds to supply.
-        residual = residual if self._ends else residual - residual.mean()
-        none, scale = np.zeros_like(residual), np.abs(residual).max()
-        operator = LinearOperator(
-            (len(none),) * 2,
-            lambda guess: guess - sweeps.sweep_in_place(*self._matrix, none, guess.copy()),
-            dtype=float,
-        )
-        right = sweeps.sweep_in_place(*self._matrix, residual / scale, none.copy())
-        with np.errstate(all="ignore"):
-            found, unfinished = bicgstab(operator, right, rtol=max(share, 1e-13), maxiter=_MOST_KRYLOV_STEPS)
-        if unfinished > 0 or not np.isfinite(found).all():
-            self._way = 2
-            return none
-        return scale * found
+    def _spread(self, one: Floats, other: Floats) -> float:
+        return float(np.ptp(np.subtract(one, other, out=self._spare)))
+
+    def _narrow(self, sweeps_needed: float, done: int) -> "Array | None":
+        """The envelope, if eliminating within it costs less than mixed sweeps would, where plain ones take so many."""
+        size = len(self._matrix[1])
+        affordable = max(min(5 * math.sqrt(sweeps_needed), 500), done) * size + 1e5
+        if self._work > affordable:
+            return None
+        widths = sweeps.envelope(*self._matrix[:2])
+        totals, rows = np.append(0, widths.cumsum()), np.arange(len(widths))
+        self._work = np.minimum(totals[:-1] - totals[rows - widths], widths**2).sum(dtype=float) + 6.0 * totals[-1]
+        self._work = self._work if totals[-1] <= _LARGEST_ENVELOPE else np.inf
+        if self._work > affordable:
+            return None
+        if len(self._factors) < totals[-1]:
+            self._factors = np.empty((totals[-1] * 9 // 8, 2))
+        return widths
 
     def _factorised(self, residual: Floats) -> Floats:
         from scipy import sparse
         from scipy.sparse.linalg import spsolve
 
-        rows, columns, weights = self._matrix
-        moves = sparse.csr_array((weights, columns.astype(np.int32), rows.astype(np.int32)), shape=(len(residual),) * 2)
-        return spsolve((sparse.eye_array(len(residual)) - moves).tocsc(), residual)
+        (starts, columns, weights), count = self._matrix, len(residual)
+        moves = sparse.csr_array(
+            (weights.copy(), columns.astype(np.int32), starts.astype(np.int32)), shape=(count, count)
+        )
+        return spsolve((sparse.eye_array(count) - moves).tocsc(), residual)
+
+
+class _Mixer:
+    """Anderson's (1965) mixing: the blend of the last few results whose changes most nearly cancel.
+
+    A block of sweeps leaves only a few slow modes, and those are what a blend can remove.
+    """
+
+    def __init__(self, ends: bool) -> None:
+        self._ends, self._times = ends, 0
+        self._past: list[tuple[Floats, Floats]] = []
+
+    def __call__(self, before: Floats, after: Floats, times: int) -> Floats:
+        change = after - before
+        if not self._ends:
+            # A level that all states share can be left for the solver's bounds to supply.
+            change -= change.mean()
+        self._past, self._times = [*self._past[-_MEMORY:] * (times == self._times), (after, change)], times
+        if len(self._past) == 1:
+            return after
+        products = np.array([[one @ other for _, one in self._past] for _, other in self._past])
+        sizes = np.sqrt(np.diag(products)) + 1e-150
+        weights = np.linalg.solve(products / np.outer(sizes, sizes) + 1e-10 * np.eye(len(sizes)), 1 / sizes) / sizes
+        return sum(weight * result for weight, (result, _) in zip(weights / weights.sum(), self._past, strict=True))

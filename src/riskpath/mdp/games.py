@@ -21,7 +21,7 @@ class Tables(NamedTuple):
 
 def as_game(process: Process, features: Floats, start: Floats) -> tuple[Game, Tables]:
     """Every state that is not terminal must have every action. The learner sees only `features[state]`."""
-    width = int(np.diff(process.rows).max())
+    width = process.widest
     places = process.rows[:-1, None] + np.minimum(np.arange(width), np.diff(process.rows)[:, None] - 1)
     cumulative = np.append(0, process.probabilities.cumsum())
     limits = np.ones((len(process.states), len(process.actions), width), np.float32)

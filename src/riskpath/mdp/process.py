@@ -96,6 +96,11 @@ class Process(Choices):
         """By outcome."""
         return np.repeat(np.arange(len(self.action_of)), np.diff(self.rows))
 
+    @cached_property
+    def widest(self) -> int:
+        """The most outcomes that a pair has."""
+        return int(np.diff(self.rows).max())
+
     def under(self, weights: Floats) -> "Process":
         """The process with one action, which is to follow the policy that has these probabilities by pair."""
         kept = weights[self.pair_of] > 0

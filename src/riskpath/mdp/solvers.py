@@ -14,7 +14,6 @@ import numpy as np
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError
 from riskpath.files.table import TableSource, words
-from riskpath.mdp import sweeps
 from riskpath.mdp.chain import Chain
 from riskpath.mdp.process import Policy, Process
 from riskpath.mdp.process_file import ProcessLike, read_policy, read_process
@@ -100,14 +99,9 @@ def _method(method: str | None, horizon: int | None) -> str:
     return name
 
 
-def _back_up(process: Process, discount: float, values: Floats, chosen: Array, slack: float) -> tuple[Floats, int]:
-    arrays = process.offsets, process.rows, process.next_states, process.probabilities, process.rewards
-    return sweeps.back_up(*arrays, discount, values, chosen, slack)
-
-
 def _rounding_share(process: Process) -> float:
     """The most that one backup can be off, as a share of the largest figure in it."""
-    return float(np.diff(process.rows).max() + 3) * 2.0**-53
+    return (process.widest + 3) * 2.0**-53
 
 
 def _backward(
@@ -122,10 +116,11 @@ def _backward(
         if str(state) not in places or process.terminal[places[str(state)]] or not np.isfinite(value):
             raise InputError("must be a state with rows of its own, and have a finite value.", f"final values, {state}")
         values[-1, places[str(state)]] = value
-    share, bound = _rounding_share(process), 0.0
+    share, bound, chain = _rounding_share(process), 0.0, Chain(process, discount, process.first_pairs)
+    largest = np.abs(process.rewards).max()
     for step in reversed(range(horizon)):
-        rounding = share * (np.abs(values[step + 1]).max() + np.abs(process.rewards).max())
-        values[step] = _back_up(process, discount, values[step + 1], chosen[step], rounding)[0]
+        rounding = share * (np.abs(values[step + 1]).max() + largest)
+        values[step], chosen[step] = chain.back_up(values[step + 1], rounding)[0], chain.chosen
         bound = max(bound, discount * bound + rounding)
     return values[:-1], chosen, float(bound), horizon
 
@@ -133,20 +128,21 @@ def _backward(
 class _Search:
     def __init__(self, process: Process, discount: float, tolerance: float | None, limit: int) -> None:
         self._process, self._discount, self._tolerance, self._limit = process, discount, tolerance, limit
-        self._chain, self._share = Chain(process, discount), _rounding_share(process)
+        self._share = _rounding_share(process)
 
     def discounted(self, method: str) -> tuple[Floats, Array, float, int]:
         process, discount = self._process, self._discount
         values, chosen, reach = np.zeros(len(process.states)), process.first_pairs, discount / (1 - discount)
-        rounding, least, partial = 0.0, np.inf, _PARTIAL
+        chain, rounding, least, partial = Chain(process, discount, chosen), 0.0, np.inf, _PARTIAL
         for iteration in range(1, self._limit + 1):
-            later, changes = _back_up(process, discount, values, chosen, rounding)
+            later, changes = chain.back_up(values, rounding)
             change = later - values
             low, high = float(change.min()), float(change.max())
             level = reach * (low + high) / 2
-            rounding = self._rounding(later, values)
+            largest = float(max(later.max(), -later.min()))
+            rounding = self._share * (2 * largest + max(high, -low))
             floor = rounding / (1 - discount) + abs(level) * 2.0**-51
-            bound, tolerance = reach * (high - low) / 2 + floor, self._allowed(np.abs(later).max() + abs(level), floor)
+            bound, tolerance = reach * (high - low) / 2 + floor, self._allowed(largest + abs(level), floor)
             if bound <= tolerance:
                 return np.where(chosen < 0, 0, later + level), chosen, bound, iteration
             if high - low <= 2 * rounding:
@@ -158,26 +154,29 @@ class _Search:
             partial, least = partial if high - low < least else max(partial / 2, 1e-6), min(least, high - low)
             final = max((tolerance - floor) / reach, rounding)
             target = max(partial * (high - low), final) if method == MODIFIED and changes else final
-            values = self._chain.solve(self._chain.choose(chosen), later, target)
+            values = chain.solve(chain.rewards, later, target)
         raise self._stopped(method, iteration, bound, tolerance)
 
     def undiscounted(self, method: str) -> tuple[Floats, Array, float, int]:
         """Policy iteration from a policy that ends. One step's error counts once for each step that is left."""
         from riskpath.mdp.endings import ended, refuse_idling, way_to_end
 
-        process, chain = self._process, self._chain
+        process = self._process
         over = ended(process)
         chosen, values, steps = way_to_end(process, over), np.zeros(len(over)), np.zeros(len(over))
+        chain = Chain(process, 1.0, chosen)
         for rounds in count(1):
-            rewards = chain.choose(chosen)
+            rewards = chain.rewards
             steps = chain.solve((~over).astype(float), steps, 1e-3)
             longest = 1.01 * float(steps.max())
             rounding = self._share * np.abs(rewards).max() * (1 + longest)
             values = chain.solve(rewards, values, rounding)
-            values = chain.solve(rewards, values, rounding := self._rounding(values, rewards))
+            values = chain.solve(
+                rewards, values, rounding := self._share * float(np.abs(values).max() + np.abs(rewards).max())
+            )
             if rounds == 1:
                 swept = values
-            later, changes = _back_up(process, 1.0, values, chosen, slack := 4 * rounding * (1 + longest))
+            later, changes = chain.back_up(values, slack := 4 * rounding * (1 + longest))
             bound = float(np.abs(later - values).max() + rounding) * longest
             if not changes:
                 break
@@ -192,13 +191,10 @@ class _Search:
             return values, policy, bound, rounds
         # With no discount, backups give no bound of their own, so they are measured against the answer above.
         for iteration in range(1, self._limit + 1):
-            swept = _back_up(process, 1.0, swept, chosen, slack)[0]
+            swept = chain.back_up(swept, slack)[0]
             if (error := float(np.abs(swept - values).max()) + bound) <= tolerance:
                 return swept, policy, error, iteration
         raise self._stopped(method, self._limit, error, tolerance)
-
-    def _rounding(self, one: Floats, other: Floats) -> float:
-        return self._share * float(np.abs(one).max() + np.abs(other).max())
 
     def _allowed(self, largest: float, floor: float) -> float:
         return self._tolerance or max(min(1e-6, 1e-9 * float(largest)), 4 * floor)

@@ -14,7 +14,7 @@ from riskpath.files.table import words
 from riskpath.learn.network import forward
 from riskpath.learn.q_settings import QSettings
 from riskpath.learn.training import Arrays, Learner, train
-from riskpath.mdp.blackjack.rules import HANDS, SEEN_AS, Table, table_for
+from riskpath.mdp.blackjack.rules import HANDS, STATES, Table, table_for
 from riskpath.mdp.blackjack.staking import Stakes, stakes_for
 from riskpath.mdp.experience import Sampler
 from riskpath.mdp.learning import Tabular
@@ -140,9 +140,11 @@ def expected_return(game: Table, hit: Array) -> float:
 
 
 def features() -> Floats:
-    """What the network sees of each hand."""
-    total, dealer, soft, _ = np.array(HANDS, float).T
-    return np.column_stack([(total - 14) / 3, (np.where(dealer == 1, 11, dealer) - 6.5) / 2, 2 * soft - 1])
+    """What the network sees of each state. Were naturals not marked, their bonus would seem to go with any soft 21."""
+    total, dealer, soft, natural = np.array([*STATES, STATES[0]], float).T
+    dealer = np.where(dealer == 1, 11, dealer)
+    marks = (total[:, None] >= np.arange(12, 22)) - 0.5, 1.5 * (dealer[:, None] == np.arange(2, 12))
+    return np.column_stack([(total - 14) / 3, (dealer - 6.5) / 2, 2 * soft - 1, natural, *marks])
 
 
 def _hits(action_values: Floats) -> Array:
@@ -168,11 +170,11 @@ def _deep(game: Table, steps: int | None, settings: QSettings | None) -> _Player
 
     if settings is None:
         # A short run plays fewer tables, so that it still makes enough updates.
-        settings = QSettings() if steps is None else QSettings(tables=int(np.clip(steps // 2500, 1, 512)))
+        settings = QSettings() if steps is None else QSettings(tables=int(np.clip(steps // 4000, 1, 1024)))
     seen = features()
     learner = DeepQ(
-        *as_game(game.process, seen[np.append(SEEN_AS, 0)], game.deal),
+        *as_game(game.process, seen, game.deal),
         settings if steps is None else settings.replace(steps=steps),
     )
     ends = np.arange(learner.rounds + 1) * (learner.steps // learner.rounds)
-    return learner, lambda state: forward(learner.weights(state), seen, relu=True), ends, learner.updates
+    return learner, lambda state: forward(learner.weights(state), seen[: len(HANDS)], relu=True), ends, learner.updates

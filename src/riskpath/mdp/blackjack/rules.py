@@ -33,8 +33,8 @@ HANDS = [
     Hand(total, dealer, soft) for soft in (False, True) for total in range(12 if soft else 4, 22) for dealer in _CARDS
 ]
 """What a player sees, and so what a policy is over. A natural looks like any soft 21."""
-_STATES = [*HANDS, *(Hand(21, dealer, True, True) for dealer in _CARDS)]
-SEEN_AS = np.array([HANDS.index(hand._replace(natural=False)) for hand in _STATES])
+STATES = [*HANDS, *(Hand(21, dealer, True, True) for dealer in _CARDS)]
+SEEN_AS = np.array([HANDS.index(hand._replace(natural=False)) for hand in STATES])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Table:
 
     def pairs(self, hit: Array) -> Array:
         """From whether to hit on each of `HANDS`."""
-        return np.append(self.process.offsets[: len(_STATES)] + hit[SEEN_AS], -1)
+        return np.append(self.process.offsets[: len(STATES)] + hit[SEEN_AS], -1)
 
 
 def table_for(rules: str) -> Table:
@@ -58,7 +58,7 @@ def table_for(rules: str) -> Table:
 
 @cache
 def _table(rules: str) -> Table:
-    places, end = {hand: place for place, hand in enumerate(_STATES)}, len(_STATES)
+    places, end = {hand: place for place, hand in enumerate(STATES)}, len(STATES)
     outcomes: dict[tuple[int, int, int, float], float] = defaultdict(float)
     for hand, place in places.items():
         for card, chance in _CARDS.items():
@@ -75,7 +75,7 @@ def _table(rules: str) -> Table:
         deal[places[Hand(total, dealer, soft, total == 21)]] += _CARDS[first] * _CARDS[second] * _CARDS[dealer]
     state, action, later, reward = map(np.array, zip(*outcomes, strict=True))
     process = build(
-        "blackjack", [*_STATES, "end"], ACTIONS, state, action, later, np.array(list(outcomes.values())), reward
+        "blackjack", [*STATES, "end"], ACTIONS, state, action, later, np.array(list(outcomes.values())), reward
     )
     return Table(rules, process, deal)
 
