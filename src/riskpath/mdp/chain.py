@@ -129,4 +129,7 @@ class _Mixer:
         products = np.array([[one @ other for _, one in self._past] for _, other in self._past])
         sizes = np.sqrt(np.diag(products)) + 1e-150
         weights = np.linalg.solve(products / np.outer(sizes, sizes) + 1e-10 * np.eye(len(sizes)), 1 / sizes) / sizes
-        return sum(weight * result for weight, (result, _) in zip(weights / weights.sum(), self._past, strict=True))
+        *others, last = (
+            weight * result for weight, (result, _) in zip(weights / weights.sum(), self._past, strict=True)
+        )
+        return sum(others, last)

@@ -4,7 +4,7 @@
 each state's reward.
 """
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numba
 import numpy as np
@@ -103,7 +103,7 @@ def envelope(starts: Array, columns: Array) -> Array:
     widths = np.zeros(len(starts) - 1, np.int64)
     for state in range(len(widths)):
         for outcome in range(starts[state], starts[state + 1]):
-            other = np.int64(columns[outcome])
+            other: Any = np.int64(columns[outcome])
             widths[max(state, other)] = max(widths[max(state, other)], abs(state - other))
     return widths
 
@@ -117,7 +117,7 @@ def eliminate(starts: Array, columns: Array, weights: Floats, widths: Array, fac
     origins, pivots, factors[: ends[-1]] = ends - np.arange(count), np.ones(count), 0
     for state in range(count):
         for outcome in range(starts[state], starts[state + 1]):
-            other = np.int64(columns[outcome])
+            other: Any = np.int64(columns[outcome])
             if other == state:
                 pivots[state] -= weights[outcome]
             else:
