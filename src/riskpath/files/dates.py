@@ -34,6 +34,10 @@ def parse_dates(texts: Sequence[str], place: Callable[[int], str], day_first: bo
     return np.array([days[text] for text in texts], dtype="datetime64[D]")
 
 
+def is_date(text: str) -> bool:
+    return bool(_readings(text))
+
+
 def _readings(text: str) -> dict[bool, datetime.date]:
     """The date that this text means if the day comes first (True), and if the month does (False)."""
     parts = re.findall(r"[0-9]+|[^\W\d]{3,}", _TIME.sub("", text).lower())
@@ -56,7 +60,7 @@ def _date(year: str, month: str, day: str) -> datetime.date | None:
     try:
         full = int(year) if len(year) == 4 else _LAST_TWO_DIGIT_YEAR - (_LAST_TWO_DIGIT_YEAR - int(year)) % 100
         return (
-            datetime.date(full, int(month) if month.isdecimal() else _months()[month], int(day))
+            datetime.date(full, int(month) if month.isdecimal() else month_names()[month], int(day))
             if len(year) in (2, 4)
             else None
         )
@@ -65,7 +69,7 @@ def _date(year: str, month: str, day: str) -> datetime.date | None:
 
 
 @cache
-def _months() -> dict[str, int]:
+def month_names() -> dict[str, int]:
     from babel.dates import get_month_names
 
     return {

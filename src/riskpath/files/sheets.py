@@ -54,15 +54,17 @@ class Frame:
 
 
 def read_sheets(path: PathLike, limits: Limits) -> Iterator[Sheet | Frame]:
+    return sheets_in(read_bytes(path, limits.bytes), str(Path(path)), limits)
+
+
+def sheets_in(data: bytes, name: str, limits: Limits) -> Iterator[Sheet | Frame]:
     """The kind of file is told by its content, as downloads often carry the wrong extension."""
-    data = read_bytes(path, limits.bytes)
-    name = str(Path(path))
     if data.startswith(_WORKBOOK_SIGNATURES):
         yield from _workbook_sheets(data, name, limits)
     elif data.startswith(b"PAR1"):
         yield _parquet_frame(data, name, limits)
     else:
-        yield _plain_frame(data, name, limits) or _text_sheet(decode(data, name), name, limits)
+        yield _plain_frame(data, name, limits) or text_sheet(decode(data, name), name, limits)
 
 
 def frame_sheet(frame: "pd.DataFrame", limits: Limits, name: str = "the table") -> Frame:
@@ -105,7 +107,7 @@ def _plain_frame(data: bytes, name: str, limits: Limits) -> Frame | None:
     )
 
 
-def _text_sheet(text: str, name: str, limits: Limits) -> Sheet:
+def text_sheet(text: str, name: str, limits: Limits) -> Sheet:
     import clevercsv
 
     sample = "\n".join(line[:2000] for line in text[:MEGABYTE].split("\n", 100)[:100])

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
@@ -31,7 +31,7 @@ _SUMMARY = re.compile(r"\s*(grand |sub-?|arithmetic |geometric )?(totals?|sum|av
 
 def words(cell: Cell) -> str:
     """A label without its spelling: `Male_qx`, `maleQx` and `MALE QX` are all `male qx`."""
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", _text(cell)))
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", cell_text(cell)))
     return " ".join(re.findall(r"[^\W_]+|%", text.casefold()))
 
 
@@ -77,7 +77,7 @@ class Table:
             raise InputError(cause, f"{self.name}, {list_rows(np.array(self.row_numbers)[faulty])}{where}")
 
     def texts(self, column: int) -> list[str]:
-        return [_text(cell) for cell in self.cells[column]]
+        return [cell_text(cell) for cell in self.cells[column]]
 
     def numbers(self, column: int, *, blanks: bool = False) -> Floats:
         """With `blanks`, an empty cell is NaN and not an error."""
@@ -118,10 +118,15 @@ def read_table(source: TableSource, key: str, key_name: str, limits: Limits = SM
         _typed_table(sheet, pattern) if isinstance(sheet, Frame) else _find_table(sheet, pattern, labels)
         for sheet in sheets
     )
+    name = str(source) if isinstance(source, str | os.PathLike) else "the table"
+    return only_table(found, name, f"found no column named {key_name} with rows of data under it.")
+
+
+def only_table(found: Iterable[Table | None], name: str, if_none: str) -> Table:
+    """From what each sheet holds."""
     tables = [table for table in found if table is not None]
     if not tables:
-        name = str(source) if isinstance(source, str | os.PathLike) else "the table"
-        raise InputError(f"found no column named {key_name} with rows of data under it.", name)
+        raise InputError(if_none, name)
     if len(tables) > 1:
         # A cover sheet can look like a table of a row or two.
         tables = [table for table in tables if len(table) > 3] or tables
@@ -136,12 +141,12 @@ def read_table(source: TableSource, key: str, key_name: str, limits: Limits = SM
 def read_grid(path: PathLike, limits: Limits) -> Floats:
     """A file of numbers with no header, by row and column."""
     sheet = next(read_sheets(path, limits))
-    filled = [] if isinstance(sheet, Frame) else [pair for pair in enumerate(sheet.rows, 1) if _is_filled(pair[1])]
+    filled = [] if isinstance(sheet, Frame) else [pair for pair in enumerate(sheet.rows, 1) if is_filled(pair[1])]
     if isinstance(sheet, Frame) or not filled:
         raise InputError("must be text or a workbook with rows of numbers.", str(path))
     numbers, rows = zip(*filled, strict=True)
     cells: list[Column] = list(zip_longest(*rows, fillvalue=""))
-    while not _is_filled(list(cells[-1])):
+    while not is_filled(list(cells[-1])):
         cells.pop()
     table = Table(sheet.name, [str(column + 1) for column in range(len(cells))], 0, cells, numbers, sheet.delimiter)
     return np.transpose([table.numbers(column) for column in range(len(cells))])
@@ -155,21 +160,21 @@ def _typed_table(frame: Frame, key: re.Pattern[str]) -> Table | None:
 
 
 def _find_table(sheet: Sheet, key: re.Pattern[str], labels: bool) -> Table | None:
-    filled = [(number, row) for number, row in enumerate(sheet.rows, 1) if _is_filled(row)]
+    filled = [(number, row) for number, row in enumerate(sheet.rows, 1) if is_filled(row)]
     header = start = key_column = None
     for index, (_, row) in enumerate(filled[:_HEADER_WITHIN]):
         if header is not None and key_column is not None:
             if start is None and any(map(is_number, row)):
                 start = index
             if _has_digit(row, key_column) or (labels and _fills(row, filled[header][1])):
-                return _cut_table(sheet, filled, header, index if start is None else start, key_column, labels)
+                return cut_table(sheet, filled, header, index if start is None else start, key_column, labels)
         matches = [column for column, cell in enumerate(row) if key.fullmatch(words(cell))]
-        if matches and sum(_text(cell) != "" for cell in row) > 1:
+        if matches and sum(cell_text(cell) != "" for cell in row) > 1:
             header, start, key_column = index, None, matches[0]
     return None
 
 
-def _cut_table(
+def cut_table(
     sheet: Sheet, filled: list[tuple[int, list[Cell]]], header: int, start: int, key: int, labels: bool
 ) -> Table:
     above = filled[header - 1][1] if header else []
@@ -185,7 +190,7 @@ def _cut_table(
     if (
         len(body) > 1
         and len(body[-1][1]) < len(columns) <= min(len(row) for _, row in body[:-1])
-        and not _SUMMARY.match(_text(body[-1][1][0]))
+        and not _SUMMARY.match(cell_text(body[-1][1][0]))
     ):
         raise InputError(
             "has fewer cells than every other row. Was the file cut short?", f"{sheet.name}, row {body[-1][0]}"
@@ -193,7 +198,7 @@ def _cut_table(
     rows, row_numbers, width = [], [], len(columns)
     for number, row in body:
         if len(row) != width:
-            if _is_filled(row[width:]) and sheet.delimiter:
+            if is_filled(row[width:]) and sheet.delimiter:
                 raise InputError(
                     f"has more cells than the header's {width}. "
                     f"Is {sheet.delimiter!r} both the separator and part of a number?",
@@ -219,7 +224,7 @@ def _column_names(above: list[Cell], header_rows: list[list[Cell]], key: int) ->
     width = max(map(len, header_rows))
 
     def spread(row: list[Cell], run_on: bool) -> list[str]:
-        names = [_text(cell) for cell in row[:width]] + [""] * (width - len(row))
+        names = [cell_text(cell) for cell in row[:width]] + [""] * (width - len(row))
         for column in range(1, width):
             if run_on and not names[column] and column - 1 != key:
                 names[column] = names[column - 1]
@@ -235,26 +240,26 @@ def _column_names(above: list[Cell], header_rows: list[list[Cell]], key: int) ->
 
 
 def _is_footnote(row: list[Cell], key: int) -> bool:
-    label = _text(row[key]) if key < len(row) else ""
-    in_words = any(re.search(r"\S[ :]|^[#*]", _text(cell)) for cell in row)
+    label = cell_text(row[key]) if key < len(row) else ""
+    in_words = any(re.search(r"\S[ :]|^[#*]", cell_text(cell)) for cell in row)
     return (
         in_words and not any(map(is_number, row)) and (label == "" or bool(re.search(r"^\D*[^\W\d]{4}|^[#*]", label)))
     )
 
 
 def _fills(row: list[Cell], header: list[Cell]) -> bool:
-    return all(_text(cell) for cell, name in zip_longest(row, header, fillvalue="") if _text(name))
+    return all(cell_text(cell) for cell, name in zip_longest(row, header, fillvalue="") if cell_text(name))
 
 
 def _has_digit(row: list[Cell], column: int) -> bool:
-    return column < len(row) and bool(re.search(r"\d", _text(row[column])))
+    return column < len(row) and bool(re.search(r"\d", cell_text(row[column])))
 
 
-def _is_filled(row: list[Cell]) -> bool:
+def is_filled(row: list[Cell]) -> bool:
     return any(not isinstance(cell, str) or cell.strip() for cell in row)
 
 
-def _text(cell: Cell) -> str:
+def cell_text(cell: Cell) -> str:
     if isinstance(cell, str):
         return cell.strip()
     return "" if cell != cell else str(int(cell)) if cell % 1 == 0 else f"{cell:.15g}"

@@ -236,11 +236,13 @@ def _policy_loss(choices: Choices, chosen: Array, known: Process, discount: floa
         except InputError:
             return None
     followed = known.following(chosen) if choices is known else known.under(weights)
-    best = solve(known, discount).value_array
+    best = solve(known, discount)
     try:
-        return max(float(np.max(best - solve(followed, discount).value_array)), 0.0)
+        own = solve(followed, discount)
     except InputError:
         return np.inf
+    loss = float(np.max(best.value_array - own.value_array))
+    return loss if loss > best.error_bound + own.error_bound else 0.0
 
 
 def _standard_errors(choices: Any, chosen: Array, exposure: Floats, values: Floats, discount: float) -> Floats | None:

@@ -1,0 +1,10 @@
+"""Trading by direct reinforcement, with a walk-forward backtest and a test of skill."""
+
+from riskpath.market.price_file import read_prices
+from riskpath.market.prices import Prices
+from riskpath.trade.artificial import artificial_prices, random_walk
+from riskpath.trade.backtest import Backtest, walk_forward
+from riskpath.trade.settings import Settings
+from riskpath.trade.trader import Signal, Trader, load, signal
+
+__all__ = ["Backtest", "Prices", "Settings", "Signal", "Trader", "artificial_prices", "load", "random_walk", "read_prices", "signal", "walk_forward"]

@@ -1,0 +1,147 @@
+"""A trader: each fit of a walk-forward, with the close from which it applies. One replay gives both the backtest's
+positions and today's."""
+
+import os
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from riskpath.arrays import Array, Floats
+from riskpath.errors import InputError, warn
+from riskpath.files.disk import PathLike
+from riskpath.files.models import SavedModel, load_model, save_model
+from riskpath.learn.training import Arrays
+from riskpath.market.price_file import Columns, PricesLike, as_prices
+from riskpath.market.prices import Prices
+from riskpath.parallel import Progress, serial_blas
+from riskpath.trade.features import SCALE_SPAN, Bars, bars_of
+from riskpath.trade.policy import Method, follow, held_side
+from riskpath.trade.settings import Settings
+
+KIND, MAX_FITS, _GROWTH = "trader", 2000, 1.1
+
+
+class Signal(NamedTuple):
+    date: str
+    position: float | dict[str, float]
+    """For a portfolio, each asset's weight; the rest is cash."""
+    previous: float | dict[str, float] | None
+
+    def summary(self) -> dict[str, Any]:
+        return self._asdict()
+
+
+@dataclass(frozen=True, eq=False)
+class Trader:
+    settings: Settings
+    fits: list[Arrays]
+    starts: Array
+    """The time of each fit."""
+    about: dict[str, Any]
+    """Of the prices that it learned from: their columns, assets, inputs, first time and bars a year."""
+
+    def replay(self, times: Array, bars: Bars) -> tuple[Floats, Array]:
+        """From the first fit on: the positions chosen, by asset and bar, and each member's, with members last."""
+        method, short, count = method_for(self.settings, len(bars.features)), self.settings.short, len(times)
+        spans = pairwise([*np.searchsorted(times, self.starts).tolist(), count])
+        before, parts = np.zeros(self.settings.members, np.int8), []
+        for fit, (start, stop) in zip(self.fits, spans, strict=True):
+            if start < stop:
+                answer = method.respond(fit, bars.part(0, stop), start)
+                parts.append(answer if len(bars.features) > 1 else follow(answer[0] > 0, answer[1] < 0, before)[None])
+                before = parts[-1][0, -1]
+        members = np.concatenate(parts, axis=1)
+        if len(members) > 1:
+            return members.mean(axis=2, dtype=float), members
+        # More than half must agree before the committee moves.
+        up, down = (2 * np.sum(members[0] == side, axis=1) > members.shape[2] for side in (1, -1))
+        return held_side(follow(up, down, 0), short)[None].astype(float), held_side(members, short)
+
+    def signal(self, prices: PricesLike, input_file: PathLike | None = None) -> Signal:
+        """The position to take at the last close. On the backtest's own prices it is the backtest's, at any date."""
+        prices = as_prices(prices, Columns(**self.about["columns"]), input_file)
+        self._check(prices)
+        positions = self.replay(prices.times, bars_of(prices, self.settings))[0]
+        named = [dict(zip(prices.names, each, strict=True)) if len(each) > 1 else each[0] for each in positions[:, -2:].T.tolist()]
+        return Signal(prices.label(-1), named[-1], named[0] if len(named) > 1 else None)
+
+    def save(self, path: PathLike) -> None:
+        arrays = {name: np.stack([fit[name] for fit in self.fits]) for name in self.fits[0]}
+        details = {"settings": self.settings.model_dump(mode="json"), "starts": self.starts.astype(str).tolist(), "about": self.about}
+        save_model(SavedModel(KIND, arrays, details), path)
+
+    def _check(self, prices: Prices) -> None:
+        about, names = self.about, list(prices.names)
+        if len(names) != len(about["assets"]) or (names != about["assets"] and sorted(names) == sorted(about["assets"])):
+            raise InputError(f"the trader holds {', '.join(about['assets'])}, in that order.", prices.name)
+        if list(prices.inputs) != about["inputs"]:
+            raise InputError(f"the trader needs the inputs {', '.join(about['inputs']) or 'none'}.", prices.name)
+        if prices.times[-1] < self.starts[0]:
+            raise InputError(f"ends before {self.starts[0]}, and the trader learned from prices up to then.", prices.name)
+        prices.check_spacing(about["bars_per_year"])
+        reach = max([SCALE_SPAN, *self.settings.spans])
+        if str(prices.times[0]) == about["first"]:
+            return
+        if len(prices) < reach // 2:
+            raise InputError(f"has {len(prices):,} bars, and the trader needs at least {reach // 2:,}.", prices.name)
+        if len(prices) < 6 * reach or (self.settings.training == "online" and prices.times[reach // 2] > self.starts[-1]):
+            warn(f"{prices.name} does not start at {about['first']}, as the backtest did, so a close call may differ from it.")
+
+
+def load(path: PathLike) -> Trader:
+    saved = load_model(path, KIND)
+    starts = np.array(saved.details["starts"], "datetime64")
+    fits = [{name: array[place] for name, array in saved.arrays.items()} for place in range(len(starts))]
+    return Trader(Settings(**saved.details["settings"]), fits, starts, saved.details["about"])
+
+
+def signal(model: Trader | PathLike, prices: PricesLike, input_file: PathLike | None = None) -> Signal:
+    return (load(model) if isinstance(model, str | os.PathLike) else model).signal(prices, input_file)
+
+
+def train_forward(prices: Prices, bars: Bars, settings: Settings, first: int, seed: int, progress: Progress | None) -> Trader:
+    method, starts, fits = method_for(settings, len(prices.names)), fit_bars(settings, first, len(prices)), list[Arrays]()
+    with serial_blas():
+        for start in starts:
+            fits.append(method.fit(bars.part(0, start + 1), fits[-1] if fits else None, np.random.default_rng([seed, start])))
+            if progress is not None:
+                progress(len(fits), len(starts), {})
+    about = {
+        "columns": prices.columns,
+        "assets": list(prices.names),
+        "inputs": list(prices.inputs),
+        "first": str(prices.times[0]),
+        "bars_per_year": prices.bars_per_year,
+    }
+    return Trader(settings, fits, prices.times[starts], about)
+
+
+def fit_bars(settings: Settings, first: int, count: int) -> list[int]:
+    starts = [first]
+    while (later := starts[-1] + (settings.refit or int(starts[-1] * (_GROWTH - 1)))) < count:
+        starts.append(later)
+        if len(starts) > MAX_FITS:
+            raise InputError(f"would need over {MAX_FITS:,} fits. Make it at least {(count - first) // MAX_FITS + 1:,}.", "refit")
+    return starts
+
+
+def method_for(settings: Settings, assets: int) -> Method:
+    if assets > 1 and (settings.method != "rrl" or settings.training == "online" or settings.short):
+        raise InputError("a portfolio is long only, and is learned by rrl in batches. Give one file for the other ways.")
+    if settings.method == "forecast":
+        from riskpath.trade.forecasting import Forecaster
+
+        return Forecaster(settings)
+    if settings.method == "q":
+        from riskpath.trade.q_trader import QTrader
+
+        return QTrader(settings)
+    if settings.training == "online":
+        from riskpath.trade.online import Online
+
+        return Online(settings)
+    from riskpath.trade.direct import Direct
+
+    return Direct(settings, assets)
