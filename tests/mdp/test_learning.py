@@ -77,3 +77,17 @@ def test_a_gymnasium_environment():
 def test_refusals(options, message):
     with pytest.raises(InputError, match=message):
         mdp.learn(LAPSE, 0.9, **options)
+
+
+@pytest.mark.parametrize("name", ["count", "Lives", "n", "Number of policies"])
+def test_counts_under_other_names(name):
+    rows = [("a", "a", 90, 1), ("a", "dead", 10, 0), ("a", "lapsed", 0, 0)]
+    log = pd.DataFrame(rows, columns=["state", "next_state", name, "reward"])
+    assert mdp.learn(log, 0.9, steps=1000).exact[0] == pytest.approx(0.9 / 0.19)
+
+
+@pytest.mark.parametrize("discount", [0.99, 1])
+def test_noise_does_not_make_waiting_seem_to_pay(discount):
+    rows = [("a", "wait", "a", 1, 0), ("a", "go", "end", 0.5, 5), ("a", "go", "end", 0.5, 0)]
+    learned = mdp.learn(pd.DataFrame(rows, columns=["state", "action", "next_state", "probability", "reward"]), discount)
+    assert (learned.policy["a"], learned.values["a"]) == ("go", pytest.approx(2.5, abs=0.02))

@@ -117,6 +117,8 @@ def test_rates_from_a_table(rates, write):
         (DEATH + 'force = 0.1\n[[annuity]]\nstate = "alvie"', "", r"annuity\[1\]: .* Did you mean alive"),
         (DEATH + 'force = 0.1\n[[insurance]]\nto = "alive"', "", "a move that no transition makes"),
         (DEATH + 'force = 0.1\n[premium]\nstate = "alive"\nyears = 3', "", "premium: runs past the term"),
+        ('rates = "rates.csv"', "60,healthy,sick,0.1\n60,sik,dead,0.1", "start: .* check the states' spelling"),
+        ('rates = "rates.csv"', "60,off,on,0.1\n60,on,off,0.1", "start: could be off or on"),
         (DEATH + "force = 0.1\nprobability = 0.1", "", r"transition\[1\]: needs one of"),
         ('time = "continuous"\n' + DEATH + "probability = 0.1", "", "is for yearly time"),
     ],

@@ -233,3 +233,29 @@ def test_path_summaries_against_their_definitions():
 def test_r_squared_counts_bias_and_is_unknown_for_a_constant():
     truth = np.array([[1.0, 2, 3], [5, 5, 5]])
     assert r_squared(truth, truth + 0.5).tolist() == pytest.approx([1 - 0.75 / 2, np.nan], nan_ok=True)
+
+
+def small_exports(flows, rate=0.03):
+    random = np.random.default_rng(1)
+    one, other = random.random((2, 4, 60))
+    return long_table({"x": one, "r": rate + 0 * one}), long_table({name: a * one + b * other for name, (a, b) in flows.items()})
+
+
+@pytest.mark.filterwarnings("ignore:This proxy is a poor fit")
+def test_a_subtotal_is_not_counted_twice():
+    tables = small_exports({"db": (1, 0), "wb": (0, 1), "total_claims": (1, 1)})
+    with pytest.warns(InputWarning, match="left total_claims out"):
+        assert proxy.fit(*tables, effort=0.001, baseline=False).model.layout.signs == (1, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("flows", "rate", "options", "message"),
+    [
+        ({"total": (1, 1), "net": (1, -1)}, 0.03, {}, "has total and net"),
+        ({"total": (1, -1), "fee": (0, 1)}, 0.03, {"subtract": "fee"}, "total is the total"),
+        ({"claims": (1, 0)}, 0.97, {"rate": "r", "step": "year"}, "discount or growth factor"),
+    ],
+)
+def test_totals_and_rates_in_doubt(flows, rate, options, message):
+    with pytest.raises(InputError, match=message):
+        proxy.fit(*small_exports(flows, rate), **options)

@@ -59,24 +59,29 @@ def brute_force_cost(fee, base_fee, death, penalty, surrender):
     def mean(row):
         return np.exp(-0.03) * (np.interp(later, accounts, row - accounts) + later) @ chances
 
-    holder, fees = np.maximum(accounts, cash(left)[:, None]), np.zeros((len(left), len(accounts)))
+    paid = np.maximum(accounts, cash(left)[:, None])
     for year in (3, 2, 1, 0):
-        holder = np.array([(1 - death) * mean(row) + death * kept * accounts for row in holder])
-        fees = np.array([(1 - death) * (mean(row + accounts) - kept * accounts) for row in fees])
-        fees += accounts * (1 - kept) * base_fee / (fee + base_fee)
+        paid = np.array([(1 - death) * mean(row) + death * kept * accounts for row in paid])
+        paid += accounts * (1 - kept) * base_fee / (fee + base_fee)
         for level in reversed(range(len(left) * bool(year))):
             nodes = np.maximum(np.arange(len(accounts)) - 5 * np.arange(level, -1, -1)[:, None], 0)
-            worth = np.take_along_axis(holder[: level + 1], nodes, 1) + cash(left[level] - left[: level + 1])[:, None]
-            paid = np.take_along_axis(fees[: level + 1], nodes, 1)[worth.argmax(axis=0), range(len(accounts))]
-            leaves = surrender & (cash(accounts) > worth.max(axis=0))
-            holder[level], fees[level] = np.where(leaves, cash(accounts), worth.max(axis=0)), paid * ~leaves
-    return holder[-1, 220] + fees[-1, 220] - 110
+            worth = np.take_along_axis(paid[: level + 1], nodes, 1) + cash(left[level] - left[: level + 1])[:, None]
+            paid[level] = np.maximum(worth.max(axis=0), cash(accounts) * surrender)
+    return paid[-1, 220] - 110
+
+
+@pytest.mark.parametrize(
+    ("changes", "volatility"), [({"base_fee": 0.025}, 0.2), ({"base_fee": 0.015, "account_value": 150}, 0.2), ({}, 0.02)]
+)
+def test_more_choice_never_costs_less(changes, volatility):
+    found = va.optimal_fee(block(**changes), basis(volatility))
+    assert 0 <= found.static_fee <= found.rider_fee + 1e-6 <= found.with_surrender + 2e-6
 
 
 def test_against_trying_every_withdrawal():
     chosen = basis(market={"rate": 0.03, "equity_volatility": 0.3}, mortality={"q": [0.05] * 40, "first_age": 60})
     found = va.optimal_fee(block(account_value=110, term_years=4, withdrawal=20, base_fee=0.005), chosen, penalty=0.07)
-    assert found.with_surrender > found.rider_fee + 0.002
+    assert found.with_surrender > found.rider_fee + 0.001
     for fee, surrender in ((found.rider_fee, False), (found.with_surrender, True)):
         assert brute_force_cost(fee, 0.005, 0.05, 0.07, surrender) == pytest.approx(0, abs=0.015)
 

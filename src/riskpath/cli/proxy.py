@@ -70,6 +70,7 @@ def fit(
     subtract: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="A component that is income; may repeat.")
     ] = None,
+    total: Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that is the total.")] = None,
     basis: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A market and column map, for the studies.")
     ] = None,
@@ -85,7 +86,7 @@ def fit(
 
     chosen, _, inputs = chosen_basis(basis)
     layout: dict[str, Any] = {"rate": rate, "step": step, "subtract": subtract or (), "basis": basis and chosen}
-    job = partial(proxy.fit, scenarios, cash_flows, effort=effort, baseline=baseline, seed=seed, **layout)
+    job = partial(proxy.fit, scenarios, cash_flows, total=total, effort=effort, baseline=baseline, seed=seed, **layout)
     _learn(job, cash_flows.name, [*inputs, scenarios, cash_flows], out, report, as_json, None)
 
 

@@ -140,7 +140,7 @@ def _in_bulk(data: bytes, name: str, wanted: str | None) -> Table | None:
         read = arrow.read_csv(
             pa.py_buffer(data).slice(0, len(data.rstrip())),
             arrow.ReadOptions(column_names=list(types), skip_rows=table.row_numbers[0] - 1),
-            arrow.ParseOptions(table.delimiter, ignore_empty_lines=False),
+            arrow.ParseOptions(delimiter=table.delimiter, ignore_empty_lines=False),
             arrow.ConvertOptions(column_types=types, null_values=[]),
             pa.system_memory_pool(),
         )

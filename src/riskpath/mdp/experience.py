@@ -123,6 +123,7 @@ def _play(
 @_compile
 def update(
     offsets: Array,
+    state_of: Array,
     pairs: Array,
     rewards: Floats,
     next_states: Array,
@@ -135,15 +136,23 @@ def update(
     """Moves each pair's estimate toward its reward plus the discounted value of what came next: that of the best pair
     tried there if `greedy` (Watkins 1989), else that of the `chosen` one (Sutton 1988).
 
-    `table[pair]` is the estimate, its running average and its visits. Steps shrink as patience / (patience + visits).
+    `table[pair]` is the estimate, its running average, its visits, how often its surprise changed sign, and the last
+    surprise. Steps shrink only with those changes (Kesten 1958), so an estimate that is still on its way keeps moving.
+    The best pair is picked by the averages: picked by the noisy estimates, it would flatter a choice to wait.
     """
     for move in range(len(pairs)):
-        state, later = next_states[move], 0.0
-        if chosen[state] >= 0:
-            later = table[chosen[state], 0]
+        state = next_states[move]
+        best, later = np.int64(chosen[state]), 0.0
+        if best >= 0:
             for other in range(offsets[state], offsets[state + 1] if greedy else 0):
-                later = max(later, table[other, 0]) if table[other, 2] else later
+                if table[other, 2] and (table[other, 1] > table[best, 1] or not table[best, 2]):
+                    best = np.int64(other)
+            later = table[best, 0]
         row = table[pairs[move]]
-        row[0] += patience / (patience + row[2]) * (rewards[move] + discount * later - row[0])
+        # With no discount, any value would be consistent for a pair that only ever waits. Doing so for ever earns nothing.
+        if not row[0]:
+            later *= state != state_of[pairs[move]]
+        surprise = rewards[move] + discount * later - row[0]
+        row[0] += patience / (patience + 2 * row[3]) * surprise
         row[1] += 3 / (3 + row[2]) * (row[0] - row[1])
-        row[2] += 1
+        row[2], row[3], row[4] = row[2] + 1, row[3] + (surprise * row[4] < 0), surprise

@@ -34,7 +34,7 @@ class Tabular:
 
     def start(self, random: np.random.Generator) -> Arrays:
         return {
-            "table": np.zeros((len(self._choices.action_of), 3)),
+            "table": np.zeros((len(self._choices.action_of), 5)),
             "chosen": self._choices.first_pairs,
             "endings": np.zeros(()),
         }
@@ -47,7 +47,7 @@ class Tabular:
             endings = endings + np.sum(chosen[moves.next_states] < 0)
             # An estimate must outlast the moves that its value looks ahead to.
             ahead = 1 / (1 - self._discount * (1 - (endings + 1) / (done + count + 2)))
-            update(self._choices.offsets, *moves, chosen, self._greedy, self._discount, 2 * ahead, table)
+            update(self._choices.offsets, self._choices.state_of, *moves, chosen, self._greedy, self._discount, 2 * ahead, table)
         return {"table": table, "chosen": self._best(table), "endings": endings}
 
     def _best(self, table: Floats) -> Array:
@@ -213,7 +213,7 @@ def _prepare(
 
 
 def _values(state: Arrays) -> Floats:
-    _, average, visits = state["table"][state["chosen"]].T
+    average, visits = state["table"][state["chosen"], 1:3].T
     return np.where(state["chosen"] < 0, 0, np.where(visits > 0, average, np.nan))
 
 

@@ -1,5 +1,6 @@
 """A finite decision process, held as state-action pairs with a sparse row of outcomes each."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -74,7 +75,7 @@ class Choices:
         unset = (sums == 0) & (np.diff(self.offsets) == 1)
         weights[self.offsets[:-1][unset]], sums[unset | self.terminal] = 1, 1
         for state in np.flatnonzero(np.abs(sums - 1) > SUM_TOLERANCE).tolist():
-            cause = f"its probabilities sum to {sums[state]:.9g}, not 1." if sums[state] else "is given no action."
+            cause = f"its probabilities sum to {sums[state]:.9g}, not 1." if sums[state] else "is given no action. A policy needs one wherever there is a choice."
             raise InputError(cause, f"the policy, state {self.states[state]}")
         return weights / sums[self.state_of]
 
@@ -184,7 +185,7 @@ def from_arrays(
     in that order; or a list of sparse matrices, one for each action. `rewards` is by state and action, or shaped like
     dense transitions.
 
-    A reward of minus infinity rules an action out. A state whose rows are all zero, or all ruled out, is terminal.
+    A reward of minus infinity rules an action out. A state whose rows and rewards are all zero, or all ruled out, is terminal.
     """
     from scipy import sparse
 
@@ -224,7 +225,8 @@ def from_arrays(
         matrix.data.astype(float),
     )
     reward = rewards.reshape(count * choices, -1)[pair, next_state if rewards.ndim == 3 else 0]
-    live = np.repeat((sizes * allowed).reshape(count, choices).any(axis=1), choices)
+    earns = np.any(rewards.reshape(count * choices, -1) != 0, axis=1) & (rewards.ndim == 2)
+    live = np.repeat(((sizes + earns) * allowed).reshape(count, choices).any(axis=1), choices)
     # An empty row among others is a mistake, and gets an outcome of no chance so that its sum is refused.
     empty = np.flatnonzero(live & allowed & (sizes == 0))
     outcomes = [pair, next_state, probability, reward]
@@ -236,7 +238,7 @@ def from_arrays(
 
 def fold(label: Any) -> str:
     """A label apart from its letter case and spacing. A spreadsheet's 3.0 is 3."""
-    text = " ".join(str(label).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", str(label)).casefold().split())
     return text.removesuffix(".0") if text.removesuffix(".0").lstrip("-").isdigit() else text
 
 

@@ -17,13 +17,13 @@ from riskpath.mdp.process import Policy, Process, build, fold
 ProcessLike: TypeAlias = "Process | TableSource"
 
 _COLUMNS = {
-    "action": "action|decision",
-    "next_state": "(next|to|new) ?state|state ?next|next|to",
-    "probability": "(transition )?prob(ability)?( %)?|p",
-    "reward": "reward|cash ?flow|payoff",
-    "count": "count",
+    "action": "(action|decision|choice)s?",
+    "next_state": "(next|to|new) ?states?|state ?next|next|to",
+    "probability": "(transition )?(prob(s|ability|abilities)?|chance)( %)?|p",
+    "reward": "(reward|cash ?flow|payoff)s?",
+    "count": "counts?|n|freq(uency)?|lives|exposure|weight|number( of \\w+)?",
 }
-_STATE = "(from |current )?state|from"
+_STATE = "(from |current )?states?|from"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,9 @@ def read_experience(source: "ProcessLike | Log") -> Process | Log:
         return _process(table)
     column = _column(table, "count", False)
     counts = np.ones(len(table)) if column is None else table.numbers(column)
-    table.refuse(~(counts > 0), column, "must be above zero.")
+    table.refuse((counts < 0) | ~counts.any(), column, "must be above zero, or zero for a move that was not seen.")
+    if not counts.all():
+        table, counts = table.take(np.flatnonzero(counts).tolist()), counts[counts > 0]
     exposures: list[Array] = []
 
     def frequencies(pairs: Array) -> Floats:
@@ -82,7 +84,11 @@ def read_policy(source: "Policy | TableSource") -> Policy:
 def _read(source: Any) -> Table:
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "columns"):
         raise InputError(f"needs a file or a pandas table, not {type(source).__name__}.")
-    return read_table(source, _STATE, "state", LARGE, labels=True)
+    table = read_table(source, _STATE, "state", LARGE, labels=True)
+    known = table.find(f"^({'|'.join(_COLUMNS.values())}|unnamed \\d+|value|exact|standard error|)$")
+    if unused := [column for column in table.find("") if column not in known]:
+        warn(f"{table.name}: did not use {table.listing(unused)}. The columns read are state, {', '.join(_COLUMNS)}.")
+    return table
 
 
 def _column(table: Table, name: str, needed: bool = True) -> Any:

@@ -75,6 +75,7 @@ def fit(
     rate: str | None = None,
     step: str | None = None,
     subtract: Sequence[str] = (),
+    total: str | None = None,
     basis: BasisLike | None = None,
     baseline: bool = True,
     effort: float = 1.0,
@@ -83,8 +84,8 @@ def fit(
 ) -> Training:
     """Learn any model from its exports. A tenth of the scenarios are kept back to validate it.
 
-    `rate` names the column to discount at, and `step` is month, quarter or year. The total is the sum of the
-    components, less those in `subtract`. With a `basis`, the scenarios are read as the engine reads them, and the
+    `rate` names the column to discount at, and `step` is month, quarter or year. The total is the column `total`, or
+    the sum of the components less those in `subtract`. With a `basis`, the scenarios are read as the engine reads them, and the
     proxy can run the studies on that basis's market.
     """
     check_settings(effort, seed)
@@ -95,7 +96,7 @@ def fit(
     given = given.pick(positions_in(given, flows))
     if len(given.ids) < LEAST_SCENARIOS:
         raise InputError(f"has {len(given.ids)} scenarios, and a proxy needs {LEAST_SCENARIOS} or more.", given.name)
-    layout = _layout(given, flows, "short_rate" if chosen else rate, step, subtract)
+    layout = _layout(given, flows, "short_rate" if chosen else rate, step, _signs(flows, total, [subtract] if isinstance(subtract, str) else subtract))
     # By id, so that the order of the rows does not matter.
     order = np.argsort(given.ids)[np.random.default_rng([seed, 2]).permutation(len(given.ids))]
     held, kept = np.split(order, [min(len(order) // 10, _MOST_HELD_OUT)])
@@ -168,28 +169,50 @@ def _engine_series(scenarios: Any, basis: Basis, variables: Sequence[str] | None
     return Series(made.description, columns, made.ids, variables_of(made, columns), made.length)
 
 
-def _layout(given: Series, flows: Series, rate: str | None, step: str | None, subtract: Sequence[str]) -> Layout:
+def _layout(given: Series, flows: Series, rate: str | None, step: str | None, signs: list[float]) -> Layout:
     if step is not None and words(step) not in STEP_LENGTHS:
         raise InputError(f"must be month, quarter or year, not {step!r}.", "step")
     told, length = given.length or flows.length, STEP_LENGTHS[words(step)] if step else None
     if told and length and told != length:
         raise InputError(f"is {step}, but the files count in steps of {12 * told:g} months.", "step")
-    # A column that is the total must not be added to its own parts.
-    totals = [float(bool(_TOTAL.fullmatch(words(name)))) for name in flows.columns]
-    signs = totals if sum(totals) == 1 else [1.0] * len(totals)
-    for name in [subtract] if isinstance(subtract, str) else subtract:
-        signs[flows.position(name, "subtract")] = -1.0
     if rate is None:
         return Layout(given.columns, flows.columns, tuple(signs), length=told or length)
     if not (told or length):
         raise InputError("needs the length of a step too: give step as month, quarter or year.", "rate")
     column = given.position(rate, "rate")
-    typical = np.quantile(np.abs(given.values[:, column]), 0.9)
+    name, rates = given.columns[column], given.values[:, column]
+    typical, marked = np.quantile(np.abs(rates), 0.9), "%" in name
     if typical > 50:
-        raise InputError(f"{given.columns[column]} reaches {typical:.4g}, which is no yearly rate.", "rate")
-    if percent := bool(typical > 0.5):
-        warn(f"{given.name}: read {given.columns[column]} as percent, since it reaches {typical:.3g}.")
+        raise InputError(f"{name} reaches {typical:.4g}, which is no yearly rate.", "rate")
+    # A factor starts near 1, and then stays just beside it or goes one way on every path.
+    moves = np.diff(rates, axis=0)
+    steady = np.all(np.abs(rates - 1) < 0.2) or max(np.mean(moves < 0), np.mean(moves > 0)) > 0.9
+    if not marked and abs(np.median(rates[0]) - 1) < 0.1 and steady:
+        raise InputError(f"{name} looks like a discount or growth factor. Give a yearly rate; if it is one, put % in its name.", "rate")
+    if (percent := marked or bool(typical > 0.5)) and not (marked and typical > 0.5):
+        warn(f"{given.name}: read {name} as percent. It reaches {typical:.3g}.")
     return Layout(given.columns, flows.columns, tuple(signs), (), told or length, given.columns[column], 100.0**percent)
+
+
+def _signs(flows: Series, total: str | None, subtract: Sequence[str]) -> list[float]:
+    """Each column's part in the total. A column that sums up others must not be added to them."""
+    totals = [name for name in flows.columns if _TOTAL.fullmatch(words(name))] if total is None else [total]
+    if len(totals) > 1:
+        raise InputError(f"{flows.title} has {' and '.join(totals)}. Name the one to use.", "total")
+    if totals and subtract:
+        raise InputError(f"has no part to play, as the column {totals[0]} is the total.", "subtract")
+    if totals:
+        return np.eye(len(flows.columns))[flows.position(totals[0], "total")].tolist()
+    signs, sample = np.ones(len(flows.columns)), flows.values[..., :50].swapaxes(1, 2).reshape(-1, len(flows.columns))
+    for column, name in enumerate(flows.columns):
+        others = sample[:, (np.arange(len(signs)) != column) & (signs != 0)]
+        parts = np.linalg.lstsq(others, sample[:, column])[0].round().clip(-1, 1)
+        miss = np.abs(others @ parts - sample[:, column]).sum()
+        if re.search(r"total|\b(net|sum|all)\b", words(name)) and miss < 0.005 * np.abs(sample[:, column]).sum():
+            warn(f"{flows.name}: left {name} out of the total, as it sums up other columns. To make it the total, name it with --total.")
+            signs[column] = 0
+    signs[[flows.position(name, "subtract") for name in subtract]] = -1
+    return signs.tolist()
 
 
 def _record(proxy: Proxy, outside: Array) -> dict[str, Any]:

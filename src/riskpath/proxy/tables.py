@@ -65,7 +65,7 @@ def read_series(source: TableSource, wanted: Sequence[str] | None = None) -> Ser
             raise InputError(
                 "differs between scenarios at step 0, so it is no starting state. Count from 1.", table.name
             )
-        warn(f"{table.name}: left out step 0, which is the same in every scenario.")
+        warn(f"{table.name}: left out step 0, which is the same in every scenario. Present values do not count it.")
     length = next(
         (STEP_LENGTHS[word] for word in words(table.columns[table.key]).split() if word in STEP_LENGTHS), None
     )
@@ -113,7 +113,7 @@ def _numeric(table: Table, keys: list[int]) -> list[int]:
         else:
             labels.append(column)
     if labels:
-        warn(f"{table.name}: did not use {table.listing(labels)}, which label rows and hold no figures.")
+        warn(f"{table.name}: did not use {table.listing(labels)}, which only label rows.")
     if not chosen:
         raise InputError(f"has no column of numbers beside the scenario and the step: {table.listing()}.", table.name)
     return [table.named(table.columns[column]) for column in chosen]

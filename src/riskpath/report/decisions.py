@@ -80,7 +80,7 @@ def reserves_page(result: "Reserves", name: str = "your model", *, full: bool = 
         "yearly": "Annuities are paid at the start of each year, and insurances at the end of the year of the move.",
     }[model.time]
     basis = (
-        f"For a life aged {model.age} who starts {model.start or states[0]}, over {model.years} years at interest of "
+        f"For a life aged {model.age} who starts {model.first_state}, over {model.years} years at interest of "
         f"{np.expm1(model.force):.4%}. {timing}"
     )
     sections = [Section("Present values", [Table(["State", "1 a year while in it", "1 on each entry"], units), basis])]

@@ -7,7 +7,7 @@ import numpy as np
 from riskpath.arrays import Floats
 from riskpath.market.prices import Prices
 from riskpath.trade.account import Record
-from riskpath.trade.features import discounted_sums
+from riskpath.trade.features import discounted_sums, returns_of
 from riskpath.trade.policy import follow
 
 PERSISTENCE, NOISE = 0.9, 3.0
@@ -28,10 +28,10 @@ def random_walk(bars: int = 10_000, seed: int = 0, *, drift: float = 0.0004, vol
 
 
 def informed_record(prices: Prices, like: Record) -> Record:
-    """A Kalman filter on the true model, reversing past the threshold that is best in hindsight, over the bars of `like`."""
-    error = max(np.roots([1, NOISE**2 * (1 - PERSISTENCE**2) - 1, -(NOISE**2)]))
-    moves: Floats = np.diff(np.log(prices.close[0]), prepend=np.log(prices.close[0, 0]))
-    trend = discounted_sums(moves, PERSISTENCE * NOISE**2 / (error + NOISE**2))[-len(like.net) :]
+    """A Kalman filter on the true model, long or short over the bars of `like`. It reverses past the threshold that is
+    best in hindsight over the whole series."""
+    error, returns = max(np.roots([1, NOISE**2 * (1 - PERSISTENCE**2) - 1, -(NOISE**2)])), returns_of(prices)
+    trend = discounted_sums(np.log1p(returns.assets[0]), PERSISTENCE * NOISE**2 / (error + NOISE**2))[:, None]
     bands = np.linspace(0, 3, 31) * trend.std()
-    sides = follow(trend[:, None] > bands, trend[:, None] < -bands, 0)
-    return max((replace(like, positions=each[None].astype(float)) for each in sides.T), key=lambda record: record.sharpe)
+    records = (replace(like, positions=each[None] * 1.0, returns=returns) for each in follow(trend > bands, trend < -bands, 0).T)
+    return replace(like, positions=max(records, key=lambda record: record.sharpe).positions[:, -len(like.net) :])

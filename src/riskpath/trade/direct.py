@@ -24,7 +24,7 @@ from riskpath.trade.settings import Settings
 
 _STRETCH, _RUN_UP, _MOST_STRETCHES, _PEAK_STEP, _FLOOR = 128, 32, 64, 0.1, 0.1
 _BANDS = np.append(np.linspace(0, 3, 31), 1e6).astype(np.float32)
-_BAND_BLUR = 0.3
+_BAND_BLUR = 0.4
 
 
 class Goal(NamedTuple):

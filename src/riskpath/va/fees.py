@@ -88,7 +88,7 @@ def search_fee(value_at: Callable[[float], float]) -> tuple[float, float]:
         if high >= HIGHEST_FEE:
             raise NoFairFee(f"no rider fee up to {HIGHEST_FEE:.0%} a year pays for these guarantees.")
         low, high = high, min(1.6 * high, HIGHEST_FEE)
-    fee = float(brentq(value_at, low, high, xtol=1e-5))
+    fee = float(brentq(value_at, low, high, xtol=1e-5)) if value_at(low) > 0 else 0.0
     slope = (value_at(fee + 1e-4) - value_at(fee)) / 1e-4
     if not slope < 0:
         raise InputError("a rider fee earns nothing on these policies, so none is fair.")

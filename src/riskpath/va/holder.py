@@ -1,7 +1,8 @@
-"""Bellman's recursion for one GMWB, over the account and the guarantee left (Dai, Kwok and Zong 2008).
+"""Bellman's recursion for one GMWB, over the account and the guarantee left.
 
 At each step's end the holder takes any part of the guarantee left, which lowers the account by as much. What is above
-the contractual amount is penalised. Money is in units of the opening guarantee. The grid of accounts moves with their
+the contractual amount is penalised. The value is all that the account and the insurer pay out, base fees included, so its
+maximum is the rider's greatest cost. Money is in units of the opening guarantee. The grid of accounts moves with their
 mean growth, so one matrix takes every step's expectation.
 """
 
@@ -67,22 +68,16 @@ class Holder:
         kept = math.exp(-fees * terms.length)
         base_share = (1 - kept) * contract.base_fee / (fees or 1)
         scales = np.append(1, np.cumprod(kept / discounts))
-        # The first layer is what the holder maximises. The second adds the base fees, which are not the rider's.
-        values = np.empty((1 + (contract.base_fee > 0), len(levels), len(self._nodes)))
         free = np.minimum(levels, contract.withdrawal)
         last = free + (behaviour != STATIC) * (1 - terms.penalty) * (levels - free)
-        values[:] = np.maximum(scales[-1] * self._nodes, last[:, None])
-        choices = np.full(values.shape[1:], CONTRACTUAL, np.int8)
+        values = np.maximum(scales[-1] * self._nodes, last[:, None])
+        choices = np.full(values.shape, CONTRACTUAL, np.int8)
         for step in reversed(range(len(discounts))):
             accounts, death = scales[step] * self._nodes, contract.deaths[step]
-            values = (
-                (1 - death) * discounts[step] * (values.reshape(-1, len(accounts)) @ self._moves).reshape(values.shape)
-            )
-            values += death * kept * accounts
-            values[1:] += base_share * accounts
+            values = (1 - death) * discounts[step] * (values @ self._moves) + (death * kept + base_share) * accounts
             if step:
                 values = _withdraw(values, accounts, levels, self._free, terms.penalty, behaviour, choices)
-        cost = float(np.interp(contract.account, self._nodes, values[-1, -1])) - contract.account
+        cost = float(np.interp(contract.account, self._nodes, values[-1])) - contract.account
         return Outcome(cost, scales[1] * self._nodes, levels, choices)
 
 
@@ -120,12 +115,12 @@ def _expectation(nodes: Floats, equity: float, deviation: float) -> Floats:
 
 
 @numba.njit(inline="always")
-def _at(values: Floats, slopes: Floats, layer: int, level: int, nodes: Floats, cell: int, account: float) -> float:
+def _at(values: Floats, slopes: Floats, level: int, nodes: Floats, cell: int, account: float) -> float:
     """By Hermite's cubic. A straight line would blur the values a little at each of many small withdrawals."""
     width = nodes[cell + 1] - nodes[cell]
     part = (account - nodes[cell]) / width
-    low, rise = values[layer, level, cell], values[layer, level, cell + 1] - values[layer, level, cell]
-    left, right = width * slopes[layer, level, cell] - rise, rise - width * slopes[layer, level, cell + 1]
+    low, rise = values[level, cell], values[level, cell + 1] - values[level, cell]
+    left, right = width * slopes[level, cell] - rise, rise - width * slopes[level, cell + 1]
     return low + part * (rise + (1 - part) * ((1 - part) * left + part * right))
 
 
@@ -139,15 +134,14 @@ def _withdraw(
     with the account lower by the difference, and the search over amounts takes a few looks, not one for each level.
     """
     count, slopes, result = len(nodes), np.empty_like(values), np.empty_like(values)
-    for layer in range(len(values)):
-        for level in range(len(levels)):
-            row, slope = values[layer, level], slopes[layer, level]
-            for node in range(1, count - 1):
-                below, above = nodes[node] - nodes[node - 1], nodes[node + 1] - nodes[node]
-                falling, rising = (row[node] - row[node - 1]) / below, (row[node + 1] - row[node]) / above
-                slope[node] = (falling * above + rising * below) / (below + above)
-            slope[0] = (row[1] - row[0]) / nodes[1]
-            slope[-1] = (row[-1] - row[-2]) / (nodes[-1] - nodes[-2])
+    for level in range(len(levels)):
+        row, slope = values[level], slopes[level]
+        for node in range(1, count - 1):
+            below, above = nodes[node] - nodes[node - 1], nodes[node + 1] - nodes[node]
+            falling, rising = (row[node] - row[node - 1]) / below, (row[node + 1] - row[node]) / above
+            slope[node] = (falling * above + rising * below) / (below + above)
+        slope[0] = (row[1] - row[0]) / nodes[1]
+        slope[-1] = (row[-1] - row[-2]) / (nodes[-1] - nodes[-2])
     targets, cells = np.zeros((len(levels), count), np.int64), np.zeros(len(levels), np.int64)
     for level in range(len(levels)):
         cells[:] = 0
@@ -167,18 +161,14 @@ def _withdraw(
                 account = max(nodes[node] - amount, 0.0)
                 while nodes[cells[target] + 1] < account:
                     cells[target] += 1
-                later = _at(values, slopes, 0, target, nodes, cells[target], account)
+                later = _at(values, slopes, target, nodes, cells[target], account)
                 if later + (1 - penalty) * amount > penalised + _TIE:
                     penalised, targets[level, node] = later + (1 - penalty) * amount, target
                 if later + amount - penalty * max(amount - allowance, 0.0) > best + _TIE:
                     best, best_target = later + amount - penalty * max(amount - allowance, 0.0), target
-            result[0, level, node] = best
+            result[level, node] = best
             choices[level, node] = MORE if best_target < lowest else CONTRACTUAL if best_target < level else NOTHING
-            if len(values) > 1:
-                cell, account = cells[best_target], max(nodes[node] - levels[level] + levels[best_target], 0.0)
-                fees = _at(values, slopes, 1, best_target, nodes, cell, account)
-                result[1, level, node] = best + fees - _at(values, slopes, 0, best_target, nodes, cell, account)
             cash = nodes[node] - penalty * max(nodes[node] - allowance, 0.0)
             if behaviour == SURRENDERING and cash > best + _TIE:
-                result[:, level, node], choices[level, node] = cash, SURRENDER
+                result[level, node], choices[level, node] = cash, SURRENDER
     return result

@@ -81,11 +81,17 @@ def optimal_fee(
             return sum(weights[contract] * each for contract, each in run)
 
         rough, slope = search_fee(cost)
-        fee = max(rough - cost(rough, _FINE) / slope, 0.0)
+        fee = max(float(rough - cost(rough, _FINE) / slope), 0.0)
         return fee, abs(fee - rough)
 
     with serial_blas():
-        (static, _), (fee, moved) = fair(STATIC), fair(OPTIMAL)
+        static = fair(STATIC)[0]
+        try:
+            fee, moved = fair(OPTIMAL)
+        except NoFairFee as error:
+            raise NoFairFee(
+                f"{error} An optimal holder can draw more than the account could ever pay for. The static fee is {static * 1e4:.2f} bp."
+            ) from None
         try:
             surrender: float | None = fair(SURRENDERING)[0]
         except NoFairFee:

@@ -13,6 +13,7 @@ from riskpath.life.mortality import Age
 from riskpath.mdp.process import fold
 
 MAX_STATES, MAX_PAYMENTS, CERTAIN = 40, 40, 700.0
+_HEALTHY = ("healthy", "active", "alive", "able", "well", "in force", "h", "0")
 
 State = Annotated[str, BeforeValidator(fold), Field(min_length=1)]
 States = Annotated[
@@ -104,7 +105,7 @@ class Insurance(Payment, _Move):
 
 
 class Model(Specification):
-    """With no `term`, it runs to the end of age 120. The life starts in the first state named, unless `start` says."""
+    """With no `term`, it runs to the end of age 120. `start` is needed where the transitions leave it in doubt."""
 
     age: Age
     term: Years | None = None
@@ -142,7 +143,11 @@ class Model(Specification):
                 if (origin, move.to) in moves:
                     raise InputError(f"{origin} to {move.to} is given twice.", f"transition[{number}]")
                 moves.append((origin, move.to))
-        self._check_states([self.start] if self.start else [], "start")
+        self._check_states([self.first_state], "start")
+        reached = self._reached(self.first_state)
+        for state in set(self.states) - reached:
+            if meant := closest(state, reached - {origin for origin, _ in moves}):
+                raise InputError(f"nothing leads to {state!r}. Did you mean {meant}?", "transition")
         for place, payment in self.payments.items():
             self._check_payment(payment, place, moves)
         return self
@@ -178,6 +183,24 @@ class Model(Specification):
                 [*(state for move in self.transition for state in move.origin), *(move.to for move in self.transition)]
             )
         )
+
+    @property
+    def first_state(self) -> str:
+        """The one that leads to all the others, or of several, the one named like a healthy life."""
+        if self.start:
+            return self.start
+        roots = [state for state in self.states if len(self._reached(state)) == len(self.states)]
+        roots = [state for state in roots if state in _HEALTHY] or roots
+        if len(roots) != 1:
+            doubt = f"could be {' or '.join(roots)}" if roots else f"is in doubt, as none of {', '.join(self.states)} leads to all the rest"
+            raise InputError(f"{doubt}. Name it, and check the states' spelling.", "start")
+        return roots[0]
+
+    def _reached(self, state: str) -> set[str]:
+        reached = {state}
+        while more := {move.to for move in self.transition if reached.intersection(move.origin)} - reached:
+            reached |= more
+        return reached
 
     @property
     def years(self) -> int:

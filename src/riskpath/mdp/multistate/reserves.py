@@ -57,7 +57,7 @@ class Reserves:
         return figures | {
             "reserves": by_state(self.reserves),
             "probabilities": by_state(self.occupancy),
-            "time": self.model.time,
+            "time": self.model.time, "start": self.model.first_state,
         }
 
     def table(self) -> dict[str, Any]:
@@ -77,7 +77,7 @@ def reserves(model: Model | PathLike) -> Reserves:
         with within(str(model)):
             return reserves(loaded)
     states, count = model.states, len(model.states)
-    start = states.index(model.start or states[0])
+    start = states.index(model.first_state)
     with serial_blas():
         moves, annuities, entries = _years(model)
     occupancy = np.eye(1, count, start).repeat(model.years + 1, axis=0)
