@@ -89,5 +89,7 @@ def test_counts_under_other_names(name):
 @pytest.mark.parametrize("discount", [0.99, 1])
 def test_noise_does_not_make_waiting_seem_to_pay(discount):
     rows = [("a", "wait", "a", 1, 0), ("a", "go", "end", 0.5, 5), ("a", "go", "end", 0.5, 0)]
-    learned = mdp.learn(pd.DataFrame(rows, columns=["state", "action", "next_state", "probability", "reward"]), discount)
+    learned = mdp.learn(
+        pd.DataFrame(rows, columns=["state", "action", "next_state", "probability", "reward"]), discount
+    )
     assert (learned.policy["a"], learned.values["a"]) == ("go", pytest.approx(2.5, abs=0.02))

@@ -159,7 +159,11 @@ def test_words_that_a_spreadsheet_would_sum_are_states(write):
         ("a,go,end,1,-1\na,loop,a,1,0", ["--discount", 1], "state a, action loop: never ends, and does better"),
         ("a,go,b,1,1\nb,go,a,1,0", ["--method", "value-iteration", "--max-iterations", 3], "after 3 iterations"),
         ("a,go,b,1,1\nb,go,a,1,0", ["--tolerance", 1e-30], "rounding alone"),
-        ("a,x,end,1e-8,1\na,x,a,0.99999999,1\na,y,end,1e-8,1\na,y,a,0.99999999,1.01", ["--discount", 1], "rounding alone"),
+        (
+            "a,x,end,1e-8,1\na,x,a,0.99999999,1\na,y,end,1e-8,1\na,y,a,0.99999999,1.01",
+            ["--discount", 1],
+            "rounding alone",
+        ),
         ("a,go,b,1,much", [], "row 2, column reward"),
         ("a,go,b,1,1", ["--discount", 5], "discount: must be from 0 to 1"),
     ],

@@ -238,7 +238,9 @@ def test_r_squared_counts_bias_and_is_unknown_for_a_constant():
 def small_exports(flows, rate=0.03):
     random = np.random.default_rng(1)
     one, other = random.random((2, 4, 60))
-    return long_table({"x": one, "r": rate + 0 * one}), long_table({name: a * one + b * other for name, (a, b) in flows.items()})
+    return long_table({"x": one, "r": rate + 0 * one}), long_table(
+        {name: a * one + b * other for name, (a, b) in flows.items()}
+    )
 
 
 @pytest.mark.filterwarnings("ignore:This proxy is a poor fit")

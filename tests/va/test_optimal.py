@@ -71,7 +71,8 @@ def brute_force_cost(fee, base_fee, death, penalty, surrender):
 
 
 @pytest.mark.parametrize(
-    ("changes", "volatility"), [({"base_fee": 0.025}, 0.2), ({"base_fee": 0.015, "account_value": 150}, 0.2), ({}, 0.02)]
+    ("changes", "volatility"),
+    [({"base_fee": 0.025}, 0.2), ({"base_fee": 0.015, "account_value": 150}, 0.2), ({}, 0.02)],
 )
 def test_more_choice_never_costs_less(changes, volatility):
     found = va.optimal_fee(block(**changes), basis(volatility))

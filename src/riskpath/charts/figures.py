@@ -108,6 +108,41 @@ def regions(
     return figure.update_yaxes(rangemode="normal", showgrid=False, zeroline=False).update_xaxes(showgrid=False)
 
 
+def heat(x: Sequence[Any], rows: Mapping[str, Array], across: Axis) -> Figure:
+    """Shares from 0 to 1, in a named row each."""
+    names, shares = [html.escape(name, False) for name in rows], [list(row) for row in rows.values()]
+    cells = {
+        "type": "heatmap",
+        "x": list(x),
+        "y": names,
+        "z": shares,
+        "zmin": 0,
+        "zmax": 1,
+        "colorscale": [[0, "#fff"], [1, _BLUE]],
+    }
+    figure = _figure([cells | {"name": "", "zhoverformat": ".2f"}], across, Axis("")).update_yaxes(
+        type="category", autorange="reversed"
+    )
+    return figure.update_layout(hovermode="closest", height=max(300, 120 + 22 * len(names)))
+
+
+def boxes(samples: Mapping[str, Mapping[str, Sequence[float]]], up: Axis) -> Figure:
+    """For each series, a box in each group."""
+    traces = [
+        {
+            "type": "box",
+            "name": name,
+            "x": [group for group, values in groups.items() for _ in values],
+            "y": [value for values in groups.values() for value in values],
+            "marker": {"color": colour, "size": 4},
+        }
+        for (name, groups), colour in zip(samples.items(), cycle((_BLUE, *_OTHERS[2:])))
+    ]
+    return (
+        _figure(traces, Axis(""), up).update_layout(boxmode="group", hovermode="closest").update_xaxes(type="category")
+    )
+
+
 def name_ticks(figure: Figure, names: Sequence[Any]) -> Figure:
     """Labels the places 1, 2, 3 and so on along the bottom."""
     return figure.update_xaxes(

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from riskpath import __version__
-from riskpath.cli import mdp, proxy, retire, va
+from riskpath.cli import mdp, proxy, retire, trade, va
 from riskpath.errors import InputError, InputWarning
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -16,6 +16,8 @@ app.add_typer(va.app, name="va")
 app.add_typer(proxy.app, name="proxy")
 app.add_typer(mdp.app, name="mdp")
 app.command()(mdp.blackjack)
+app.add_typer(trade.app, name="trade")
+app.command()(trade.prices)
 
 
 def _show_version(wanted: bool) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from riskpath.arrays import Array
-from riskpath.errors import InputError, warn
+from riskpath.errors import warn
 from riskpath.files.disk import MEGABYTE, decode, read_bytes
 from riskpath.files.numbers import Cell, Column, is_number
 from riskpath.files.sheets import LARGE, Frame, Sheet, frame_sheet, sheets_in, text_sheet
@@ -23,7 +23,8 @@ _Rows = list[tuple[int, list[Cell]]]
 
 
 def read_dated_table(source: Any, date_column: str | None = None) -> Table:
-    """A file, or a pandas table or series. The key is the column of dates. Unnamed columns are named 1, 2, 3 and so on."""
+    """A file, or a pandas table or series. The key is the column of dates. Unnamed columns are named 1, 2, 3 and so
+    on."""
     if isinstance(source, str | os.PathLike):
         name, data = str(source), read_bytes(source, LARGE.bytes)
         if len(data) > 2 * MEGABYTE and (table := _in_bulk(data, name, date_column)):
@@ -34,7 +35,9 @@ def read_dated_table(source: Any, date_column: str | None = None) -> Table:
         frame = frame if frame.index.dtype.kind in "iu" or any(frame.index.names) else frame.rename_axis("date")
         sheets = iter([frame_sheet(frame, LARGE)])
     found = (_typed(sheet, date_column) if isinstance(sheet, Frame) else _find(sheet, date_column) for sheet in sheets)
-    return only_table(found, name, f"found no column of dates{f' named {date_column!r}' * bool(date_column)} with numbers beside it.")
+    return only_table(
+        found, name, f"found no column of dates{f' named {date_column!r}' * bool(date_column)} with numbers beside it."
+    )
 
 
 def times_of(table: Table, day_first: bool | None) -> Array:
@@ -47,7 +50,10 @@ def times_of(table: Table, day_first: bool | None) -> Array:
         elif words(table.columns[clock]) == "time" and re.fullmatch(r"\d{1,6}", first):
             times = table.numbers(clock).astype(int)
             times *= 100 if times.max() <= 2400 else 1
-            texts = [f"{day} {time // 10_000}:{time // 100 % 100:02}:{time % 100:02}" for day, time in zip(texts, times.tolist(), strict=True)]
+            texts = [
+                f"{day} {time // 10_000}:{time // 100 % 100:02}:{time % 100:02}"
+                for day, time in zip(texts, times.tolist(), strict=True)
+            ]
     return parse_times(texts, lambda row: table.place(row, table.key), day_first)
 
 
@@ -62,8 +68,16 @@ def _key(names: list[str], row: list[Cell], wanted: str | None) -> int | None:
 
 
 def _typed(frame: Frame, wanted: str | None) -> Table | None:
-    key = _key(frame.columns, [cells[0] for cells in frame.cells], wanted) if frame.cells and len(frame.cells[0]) else None
-    return None if key is None else Table(frame.name, frame.columns, key, frame.cells, range(2, len(frame.cells[0]) + 2), None)
+    key = (
+        _key(frame.columns, [cells[0] for cells in frame.cells], wanted)
+        if frame.cells and len(frame.cells[0])
+        else None
+    )
+    return (
+        None
+        if key is None
+        else Table(frame.name, frame.columns, key, frame.cells, range(2, len(frame.cells[0]) + 2), None)
+    )
 
 
 def _find(sheet: Sheet, wanted: str | None) -> Table | None:
@@ -75,12 +89,19 @@ def _find(sheet: Sheet, wanted: str | None) -> Table | None:
         if not numbers or (len(numbers) < 2 and not (headed and is_time(cell_text(row[0])))):
             continue
         header = _header(filled[:start], max(len(row), 2))
-        names = [" ".join(dict.fromkeys(filter(None, map(cell_text, cells)))) for cells in zip_longest(*header, [""] * len(row), fillvalue="")]
+        names = [
+            " ".join(dict.fromkeys(filter(None, map(cell_text, cells))))
+            for cells in zip_longest(*header, [""] * len(row), fillvalue="")
+        ]
         names = [name or str(column) for column, name in enumerate(names, 1)]
         key = _key(names, row, wanted)
         # A line such as "From, 2020-01-01, 2024-12-31" is a title if a header follows it.
-        if key is not None and not any(_is_header(later, widest) and later not in header for _, later in filled[start + 1 : start + 4]):
-            return cut_table(sheet, [(0, list(names)), *_first_table(sheet.name, filled[start:], header, key)], 0, 1, key, False)
+        if key is not None and not any(
+            _is_header(later, widest) and later not in header for _, later in filled[start + 1 : start + 4]
+        ):
+            return cut_table(
+                sheet, [(0, list(names)), *_first_table(sheet.name, filled[start:], header, key)], 0, 1, key, False
+            )
     return None
 
 

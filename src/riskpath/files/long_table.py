@@ -32,6 +32,12 @@ def arrange(table: Table, scenario: int, first: int, hint: str = "") -> tuple[Ar
     if len(cells) < len(ids) * steps or (first == 0 and steps < 2):
         gap = int(np.argmax(np.append(cells, -1) != np.arange(len(cells) + 1)))
         name = table.take([int(met[min(gap // steps, len(met) - 1)])]).texts(scenario)[0]
-        raise InputError(f"scenario {name} has no step {gap % max(steps, 2) + first}.{' Steps are counted, not dated.' * bool(step.min() > 1000)}", table.name)
+        raise InputError(
+            f"scenario {name} has no step "
+            f"{gap % max(steps, 2) + first}.{' Steps are counted, not dated.' * bool(step.min() > 1000)}",
+            table.name,
+        )
     whole = all(re.fullmatch(r"([1-9]\d{0,14}|0)(\.0)?", name) for name in names)
-    return names.astype(float).astype(int) if whole else names, np.argsort(cell).reshape(len(ids), steps)[np.argsort(met)].T
+    return names.astype(float).astype(int) if whole else names, np.argsort(cell).reshape(len(ids), steps)[
+        np.argsort(met)
+    ].T

@@ -111,7 +111,10 @@ def text_sheet(text: str, name: str, limits: Limits) -> Sheet:
     import clevercsv
 
     if "\0" in text:
-        raise InputError("holds a NUL character, so it is not a text table.", f"{name}, row {text[: text.index(chr(0))].count(chr(10)) + 1}")
+        raise InputError(
+            "holds a NUL character, so it is not a text table.",
+            f"{name}, row {text[: text.index(chr(0))].count(chr(10)) + 1}",
+        )
     sample = "\n".join(line[:2000] for line in text[:MEGABYTE].split("\n", 100)[:100])
     dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     delimiter = (dialect.delimiter if dialect else None) or ","

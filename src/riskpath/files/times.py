@@ -10,7 +10,9 @@ from riskpath.errors import InputError
 from riskpath.files.dates import is_date, month_names, parse_dates
 
 CLOCK = re.compile(
-    r"(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)? ?(?:z|utc|gmt|[a-z]{1,3}t)? ?(?:([+-])(\d\d):?(\d\d)?)?", re.IGNORECASE
+    r"(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)? ?"
+    r"(?:z|utc|gmt|[a-z]{1,3}t)? ?(?:([+-])(\d\d):?(\d\d)?)?",
+    re.IGNORECASE,
 )
 _SPLIT = re.compile(r"(.*?\S),?[ T]+(\d\d?:\d\d.*)")
 _PACKED = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)[ T]?([0-2]\d)([0-5]\d)([0-5]\d)?")
@@ -33,7 +35,9 @@ def is_time(text: str) -> bool:
     return bool(_EPOCH.fullmatch(text) or _PACKED.fullmatch(text) or _period(text) or is_date(day[1] if day else text))
 
 
-def parse_times(texts: Sequence[str], place: Callable[[int], str], day_first: bool | None = None, *, starts: bool = False) -> Array:
+def parse_times(
+    texts: Sequence[str], place: Callable[[int], str], day_first: bool | None = None, *, starts: bool = False
+) -> Array:
     """NumPy days if no day has two different times, and otherwise seconds or finer, in UTC where offsets are given.
 
     A month, quarter or year stands for its last day, which is when its close is known. With `starts` it stands for its
@@ -47,7 +51,11 @@ def parse_times(texts: Sequence[str], place: Callable[[int], str], day_first: bo
             if period is None or period[1] != periods[0][1]:  # type: ignore[index]
                 raise InputError(f"{texts[row][:40]!r} is not written like the first row's {texts[0]!r}.", place(row))
         first, months = np.array(periods).T
-        return first.astype("datetime64[M]").astype("datetime64[D]") if starts else (first + months).astype("datetime64[M]") - np.timedelta64(1, "D")
+        return (
+            first.astype("datetime64[M]").astype("datetime64[D]")
+            if starts
+            else (first + months).astype("datetime64[M]") - np.timedelta64(1, "D")
+        )
     else:
         local, offsets = _calendar(texts, place, day_first)
     days = local.astype("datetime64[D]")
@@ -63,7 +71,11 @@ def _since_1970(texts: Sequence[str], place: Callable[[int], str]) -> Array:
         if not _EPOCH.fullmatch(text):
             raise InputError(f"{text[:40]!r} is not a time stamp like the first row's.", place(row))
     counts = np.fromiter(map(float, texts), float, len(texts))
-    return np.round(counts * 1000.0 ** (1 - np.searchsorted([1e11, 1e14, 1e17], counts))).astype("int64").astype("datetime64[ms]")
+    return (
+        np.round(counts * 1000.0 ** (1 - np.searchsorted([1e11, 1e14, 1e17], counts)))
+        .astype("int64")
+        .astype("datetime64[ms]")
+    )
 
 
 def _calendar(texts: Sequence[str], place: Callable[[int], str], day_first: bool | None) -> tuple[Array, Array]:
@@ -89,7 +101,10 @@ def _calendar(texts: Sequence[str], place: Callable[[int], str], day_first: bool
             raise InputError(f"{clock[:40]!r} is not a time of day.", place(int(np.argmax(clock_of == index))))
         hour = int(found[1]) % 12 + 12 * (found[4].lower() == "p") if found[4] else int(found[1])
         seconds = 3600 * hour + 60 * int(found[2]) + float((found[3] or "0").replace(",", "."))
-        readings[index] = round(1000 * seconds), (-1 if found[5] == "-" else 1) * (60 * int(found[6] or 0) + int(found[7] or 0))
+        readings[index] = (
+            round(1000 * seconds),
+            (-1 if found[5] == "-" else 1) * (60 * int(found[6] or 0) + int(found[7] or 0)),
+        )
     return dates[day_of] + readings[clock_of, 0].astype("timedelta64[ms]"), readings[clock_of, 1]
 
 

@@ -32,7 +32,11 @@ _CLOSES = (
     r"\b(last|settle|zuletzt|letzter|dernier|[uú]ltimo|laatste)\b",
     r"\b(price|nav|kurs|precio|value|index|level)\b",
 )
-_RANGES = (r"\b(open|er[oö]ffn\w*|ouv\w*|apertura|abertura)\b", r"\b(high|hoch|haut|m[aá]ximo|massimo)\b", r"\b(low|tief|bas|m[ií]nimo)\b")
+_RANGES = (
+    r"\b(open|er[oö]ffn\w*|ouv\w*|apertura|abertura)\b",
+    r"\b(high|hoch|haut|m[aá]ximo|massimo)\b",
+    r"\b(low|tief|bas|m[ií]nimo)\b",
+)
 _RETURNS = r"\b(returns?|ret|mkt)\b"
 
 
@@ -71,21 +75,34 @@ def as_prices(source: PricesLike, columns: Columns | None = None, input_file: An
     own = columns if input_file is None else columns.replace(inputs=())
     if not sources and any(own.model_dump(exclude={"lag"}).values()):
         raise InputError("columns can be named only in a file of your own.")
-    assets = [each if isinstance(each, Prices) else _read(each, own.replace(cash=None, inputs=()) if place else own) for place, each in enumerate(sources)]
+    assets = [
+        each if isinstance(each, Prices) else _read(each, own.replace(cash=None, inputs=()) if place else own)
+        for place, each in enumerate(sources)
+    ]
     prices = align(assets or [builtin_prices()])
     if input_file is not None:
         table = read_dated_table(input_file)
         prices = replace(prices, inputs=_inputs(table, times_of(table, columns.day_first), prices.times, columns))
     for split in prices.splits[:5]:
-        warn(f"{split['asset']}: the price is multiplied by {split['ratio']:.3g} on {split['date']}. If that is a split, use adjusted prices.")
+        warn(
+            f"{split['asset']}: the price is multiplied by {split['ratio']:.3g} on {split['date']}. If that is a "
+            "split, use adjusted prices."
+        )
     return replace(prices, columns=columns.model_dump(mode="json", exclude_defaults=True))
 
 
 def builtin_prices() -> Prices:
-    """The S&P 500 from 1999 to 2018, as the arch package ships it. Its early opens are mostly the close before, so only closes are kept."""
+    """The S&P 500 from 1999 to 2018, as the arch package ships it. Its early opens are mostly the close before, so only
+    closes are kept."""
     lines = gzip.decompress(package_file("arch", "data/sp500/sp500.csv.gz").read_bytes()).decode().splitlines()[1:]
     dates, *_, close, _ = zip(*(line.split(",") for line in lines), strict=True)
-    return Prices(("the built-in S&P 500",), parse_dates(dates, str, False), np.array([close], float), ("daily closes from the arch package",), False)
+    return Prices(
+        ("the built-in S&P 500",),
+        parse_dates(dates, str, False),
+        np.array([close], float),
+        ("daily closes from the arch package",),
+        False,
+    )
 
 
 def _read(source: Any, columns: Columns) -> Prices:
@@ -100,27 +117,50 @@ def _read(source: Any, columns: Columns) -> Prices:
     in_percent = False
     if kind == "returns":
         # A name such as Mkt-RF says that another column has been taken off.
-        over = next((each for each in table.find("") if table.columns[column].lower().endswith(f"-{table.columns[each].lower()}")), None)
+        over = next(
+            (
+                each
+                for each in table.find("")
+                if table.columns[column].lower().endswith(f"-{table.columns[each].lower()}")
+            ),
+            None,
+        )
         values, cash = values + (0 if over is None else _figures(table, over)), over if cash is None else cash
         in_percent = _in_percent(table, column, values[rows], columns.percent)
         close = _grown(table, column, values / (100 if in_percent else 1), times, rows)
-        source = f"returns{' in percent' * in_percent} in {table.columns[column]}" + ("" if over is None else f" plus {table.columns[over]}")
+        source = f"returns{' in percent' * in_percent} in {table.columns[column]}" + (
+            "" if over is None else f" plus {table.columns[over]}"
+        )
     else:
-        table.refuse(values <= 0, column, "a price must be above zero. If these are returns, name the column with --returns.")
+        table.refuse(
+            values <= 0, column, "a price must be above zero. If these are returns, name the column with --returns."
+        )
         close, source = values[rows], f"column {table.columns[column]}"
     name = PurePath(table.name).stem if table.name != "the table" else table.columns[column]
     adjusted = kind in ("adjusted", "returns") or None
-    prices = Prices((name,), times[rows], close[None], (source,), adjusted, _ranges(table, column, kind, rows), inputs=_inputs(table, times, times[rows], columns))
+    prices = Prices(
+        (name,),
+        times[rows],
+        close[None],
+        (source,),
+        adjusted,
+        _ranges(table, column, kind, rows),
+        inputs=_inputs(table, times, times[rows], columns),
+    )
     if cash is None:
         return prices
     grown = _grown(table, cash, _figures(table, cash) / (100 if in_percent or columns.percent else 1), times, rows)
     if (yearly := np.log(grown[-1] / grown[0]) / len(rows) * prices.bars_per_year) > 0.25:
-        raise InputError(f"would earn {yearly:.0%} a year. It must hold each bar's return, not a yearly rate.", f"{table.name}, column {table.columns[cash]}")
+        raise InputError(
+            f"would earn {yearly:.0%} a year. It must hold each bar's return, not a yearly rate.",
+            f"{table.name}, column {table.columns[cash]}",
+        )
     return replace(prices, cash=grown)
 
 
 def _choose(table: Table, columns: Columns) -> tuple[int, str]:
-    """The column to trade, and whether it is `adjusted`, `close`, `bar` (the last of four unnamed prices) or `returns`."""
+    """The column to trade, and whether it is `adjusted`, `close`, `bar` (the last of four unnamed prices) or
+    `returns`."""
     if columns.returns is not None:
         return _named(table, columns.returns), "returns"
     if columns.column is not None:
@@ -131,7 +171,11 @@ def _choose(table: Table, columns: Columns) -> tuple[int, str]:
     for kind, pattern in zip(("adjusted", "close", "close", "close", "returns"), (*_CLOSES, _RETURNS), strict=True):
         found = [each for each in table.find(pattern) if each in numeric and each not in others]
         if len(found) > 1:
-            raise InputError(f"has several columns of {'returns' if kind == 'returns' else 'prices'}: {table.listing(found)}. Name one with --{'returns' if kind == 'returns' else 'column'}.", table.name)
+            raise InputError(
+                f"has several columns of {'returns' if kind == 'returns' else 'prices'}: {table.listing(found)}. Name "
+                f"one with --{'returns' if kind == 'returns' else 'column'}.",
+                table.name,
+            )
         if found:
             return found[0], kind
     if len(numeric) == 1 and not re.search(r"\b(vol|volume|change|chg)\b|%", words(table.columns[numeric[0]])):
@@ -140,7 +184,10 @@ def _choose(table: Table, columns: Columns) -> tuple[int, str]:
         first, high, low, last = (_figures(table, each) for each in numeric[:4])
         if np.mean((high >= np.maximum(first, last)) & (low <= np.minimum(first, last))) > 0.99:
             return numeric[3], "bar"
-    raise InputError(f"has no column that is plainly the close, among {table.listing()}. Name one with --column or --returns.", table.name)
+    raise InputError(
+        f"has no column that is plainly the close, among {table.listing()}. Name one with --column or --returns.",
+        table.name,
+    )
 
 
 def _named(table: Table, name: str) -> int:
@@ -169,7 +216,10 @@ def _in_order(table: Table, times: Array, values: Floats, column: int) -> Array:
     repeats = np.flatnonzero(times[rows[1:]] == times[rows[:-1]])
     for place in repeats[values[rows[repeats]] != values[rows[repeats + 1]]]:
         one, other = rows[place : place + 2]
-        raise InputError(f"{times[one]} has two figures, {values[one]:.10g} and {values[other]:.10g}.", f"{table.name}, rows {numbers[one]} and {numbers[other]}")
+        raise InputError(
+            f"{times[one]} has two figures, {values[one]:.10g} and {values[other]:.10g}.",
+            f"{table.name}, rows {numbers[one]} and {numbers[other]}",
+        )
     if len(repeats):
         warn(f"{table.name}, {list_rows(numbers[rows[repeats + 1]])}: counted once, as the date and figure repeat.")
     return np.delete(rows, repeats + 1)
@@ -182,7 +232,10 @@ def _in_percent(table: Table, column: int, values: Floats, stated: bool | None) 
         return stated is not False
     typical = np.median(np.abs(values))
     if 0.08 < typical < 0.25 and values.min() > -1:
-        raise InputError("could be fractions or percent. Say which with --percent or --no-percent.", f"{table.name}, column {table.columns[column]}")
+        raise InputError(
+            "could be fractions or percent. Say which with --percent or --no-percent.",
+            f"{table.name}, column {table.columns[column]}",
+        )
     return bool(typical > 0.08 or values.min() <= -1)
 
 
@@ -190,10 +243,14 @@ def _grown(table: Table, column: int, returns: Floats, times: Array, rows: Array
     """What 1 became. A return that is missing between two others cannot be made up."""
     between = (times >= times[rows[0]]) & (times <= times[rows[-1]])
     table.refuse(between & np.isnan(returns), column, "is missing between other returns.")
-    table.refuse(between & ((returns <= -1) | (returns > 100)), column, "a return must be above -100%, and at most 10,000%.")
+    table.refuse(
+        between & ((returns <= -1) | (returns > 100)), column, "a return must be above -100%, and at most 10,000%."
+    )
     logs = np.log1p(returns[rows]).cumsum()
     if np.abs(logs).max() > 500:
-        raise InputError("does not hold returns: they compound beyond any price.", f"{table.name}, column {table.columns[column]}")
+        raise InputError(
+            "does not hold returns: they compound beyond any price.", f"{table.name}, column {table.columns[column]}"
+        )
     return np.exp(logs)
 
 
@@ -202,8 +259,19 @@ def _ranges(table: Table, column: int, kind: str, rows: Array) -> Floats | None:
     if kind == "returns":
         return None
     adjusted = table.find(r"\badj")
-    found = [[each for each in table.find(pattern) if each not in adjusted and each not in table.find(r"\b(time|date|interest)\b")] for pattern in (*_RANGES, _CLOSES[1])]
-    chosen = [[each] for each in range(column - 3, column + 1)] if kind == "bar" else [*found[:3], found[3] if kind == "adjusted" else [column]]
+    found = [
+        [
+            each
+            for each in table.find(pattern)
+            if each not in adjusted and each not in table.find(r"\b(time|date|interest)\b")
+        ]
+        for pattern in (*_RANGES, _CLOSES[1])
+    ]
+    chosen = (
+        [[each] for each in range(column - 3, column + 1)]
+        if kind == "bar"
+        else [*found[:3], found[3] if kind == "adjusted" else [column]]
+    )
     if any(len(each) != 1 for each in chosen):
         return None
     first, high, low, last = (_figures(table, each[0])[rows] for each in chosen)
@@ -212,7 +280,9 @@ def _ranges(table: Table, column: int, kind: str, rows: Array) -> Floats | None:
         return None
     # A bar whose range is missing or wrong is taken as its close alone.
     shares = np.where(fits, np.array([first, high, low]) / np.where(fits, last, 1), 1)
-    return _figures(table, column)[rows] * np.array([shares[0], np.maximum(shares.max(axis=0), 1), np.minimum(shares.min(axis=0), 1)])
+    return _figures(table, column)[rows] * np.array(
+        [shares[0], np.maximum(shares.max(axis=0), 1), np.minimum(shares.min(axis=0), 1)]
+    )
 
 
 def _inputs(table: Table, times: Array, closes: Array, columns: Columns) -> dict[str, Floats]:

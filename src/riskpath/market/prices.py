@@ -38,11 +38,18 @@ class Prices:
 
     def __post_init__(self) -> None:
         if not 2 <= len(self) <= MAX_BARS or not 1 <= len(self.names) <= MAX_ASSETS:
-            raise InputError(f"has {len(self):,} bars of {len(self.names)} assets, and needs 2 to {MAX_BARS:,} of up to {MAX_ASSETS}.", self.name)
+            raise InputError(
+                f"has {len(self):,} bars of {len(self.names)} assets, and needs 2 to {MAX_BARS:,} of up to "
+                f"{MAX_ASSETS}.",
+                self.name,
+            )
         if self.close.shape != (len(self.names), len(self)) or np.any(self.times[1:] <= self.times[:-1]):
             raise InputError("needs a price of each asset at each time, and times that rise.", self.name)
         for asset, bar in np.argwhere(~((self.close > 0) & (self.close < np.inf))):
-            raise InputError(f"the price is {self.close[asset, bar]:g}, and must be above zero.", f"{self.names[asset]}, {self.label(bar)}")
+            raise InputError(
+                f"the price is {self.close[asset, bar]:g}, and must be above zero.",
+                f"{self.names[asset]}, {self.label(bar)}",
+            )
 
     @classmethod
     def of(cls, close: Any, name: str = "prices") -> "Prices":
@@ -79,14 +86,20 @@ class Prices:
 
     def part(self, bars: Any) -> "Prices":
         """A slice of the bars, or those at some places."""
-        optional = {name: None if each is None else each[..., bars] for name, each in (("ranges", self.ranges), ("cash", self.cash))}
+        optional = {
+            name: None if each is None else each[..., bars]
+            for name, each in (("ranges", self.ranges), ("cash", self.cash))
+        }
         inputs = {name: values[bars] for name, values in self.inputs.items()}
         return replace(self, times=self.times[bars], close=self.close[:, bars], inputs=inputs, **optional)
 
     def check_spacing(self, bars_per_year: float) -> None:
         """For a model that learned from bars of that frequency."""
         if not 0.6 < self.bars_per_year / bars_per_year < 1.6:
-            raise InputError(f"has {self.bars_per_year:,.0f} bars a year, and the model learned from {bars_per_year:,.0f}.", self.name)
+            raise InputError(
+                f"has {self.bars_per_year:,.0f} bars a year, and the model learned from {bars_per_year:,.0f}.",
+                self.name,
+            )
 
     @cached_property
     def splits(self) -> list[dict[str, Any]]:
@@ -103,11 +116,16 @@ class Prices:
     def dividends(self) -> str:
         if self.adjusted:
             return "Adjusted prices or returns are used, so dividends count as far as the source counts them."
-        return f"{'These prices may' if self.adjusted is None else 'These prices'} leave out dividends. Missing dividends understate holding."
+        return (
+            f"{'These prices may' if self.adjusted is None else 'These prices'} leave out dividends. Missing "
+            "dividends understate holding."
+        )
 
     def summary(self) -> dict[str, Any]:
         ends = {
-            name: dict(zip(self.names, self.close[:, bar].tolist(), strict=True)) if len(self.names) > 1 else self.close[0, bar]
+            name: dict(zip(self.names, self.close[:, bar].tolist(), strict=True))
+            if len(self.names) > 1
+            else self.close[0, bar]
             for name, bar in (("first_price", 0), ("last_price", -1))
         }
         return {
@@ -133,13 +151,18 @@ def align(assets: Sequence[Prices]) -> Prices:
         return assets[0]
     names = [name for each in assets for name in each.names]
     if len({each.times.dtype == "datetime64[D]" for each in assets}) > 1:
-        raise InputError("some have several bars a day and some do not, so their closes cannot be matched.", ", ".join(names))
+        raise InputError(
+            "some have several bars a day and some do not, so their closes cannot be matched.", ", ".join(names)
+        )
     times = reduce(np.intersect1d, (each.times for each in assets))
     if len(times) < 2:
         raise InputError("have no two dates in common.", ", ".join(names))
     for each in assets:
         if len(each) > len(times):
-            warn(f"{each.name}: left out {len(each) - len(times):,} of {len(each):,} bars, on dates that another file lacks.")
+            warn(
+                f"{each.name}: left out {len(each) - len(times):,} of {len(each):,} bars, on dates that another file "
+                "lacks."
+            )
     parts = [each.part(np.searchsorted(each.times, times)) for each in assets]
     return Prices(
         tuple(name if names.count(name) == 1 else f"{name} {number}" for number, name in enumerate(names, 1)),

@@ -149,7 +149,8 @@ def update(
                     best = np.int64(other)
             later = table[best, 0]
         row = table[pairs[move]]
-        # With no discount, any value would be consistent for a pair that only ever waits. Doing so for ever earns nothing.
+        # With no discount, any value would be consistent for a pair that only ever waits. Doing so for ever earns
+        # nothing.
         if not row[0]:
             later *= state != state_of[pairs[move]]
         surprise = rewards[move] + discount * later - row[0]

@@ -47,7 +47,16 @@ class Tabular:
             endings = endings + np.sum(chosen[moves.next_states] < 0)
             # An estimate must outlast the moves that its value looks ahead to.
             ahead = 1 / (1 - self._discount * (1 - (endings + 1) / (done + count + 2)))
-            update(self._choices.offsets, self._choices.state_of, *moves, chosen, self._greedy, self._discount, 2 * ahead, table)
+            update(
+                self._choices.offsets,
+                self._choices.state_of,
+                *moves,
+                chosen,
+                self._greedy,
+                self._discount,
+                2 * ahead,
+                table,
+            )
         return {"table": table, "chosen": self._best(table), "endings": endings}
 
     def _best(self, table: Floats) -> Array:

@@ -75,7 +75,11 @@ class Choices:
         unset = (sums == 0) & (np.diff(self.offsets) == 1)
         weights[self.offsets[:-1][unset]], sums[unset | self.terminal] = 1, 1
         for state in np.flatnonzero(np.abs(sums - 1) > SUM_TOLERANCE).tolist():
-            cause = f"its probabilities sum to {sums[state]:.9g}, not 1." if sums[state] else "is given no action. A policy needs one wherever there is a choice."
+            cause = (
+                f"its probabilities sum to {sums[state]:.9g}, not 1."
+                if sums[state]
+                else "is given no action. A policy needs one wherever there is a choice."
+            )
             raise InputError(cause, f"the policy, state {self.states[state]}")
         return weights / sums[self.state_of]
 
@@ -185,7 +189,8 @@ def from_arrays(
     in that order; or a list of sparse matrices, one for each action. `rewards` is by state and action, or shaped like
     dense transitions.
 
-    A reward of minus infinity rules an action out. A state whose rows and rewards are all zero, or all ruled out, is terminal.
+    A reward of minus infinity rules an action out. A state whose rows and rewards are all zero, or all ruled out, is
+    terminal.
     """
     from scipy import sparse
 

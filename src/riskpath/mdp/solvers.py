@@ -184,7 +184,10 @@ class _Search:
             if rounds >= (_MOST_ITERATIONS[POLICY] if method == VALUE else self._limit):
                 raise self._stopped(method, rounds, np.inf, self._allowed(np.abs(values).max(), 0))
         refuse_idling(process, over, values, slack)
-        tolerance, policy = self._allowed(scale := np.abs(values).max(), min(bound, 1e-5 * scale + 1e-12)), np.where(over, process.first_pairs, chosen)
+        tolerance, policy = (
+            self._allowed(scale := np.abs(values).max(), min(bound, 1e-5 * scale + 1e-12)),
+            np.where(over, process.first_pairs, chosen),
+        )
         if bound > tolerance:
             raise self._stopped(method, rounds, bound, tolerance)
         if method != VALUE:

@@ -85,8 +85,8 @@ def fit(
     """Learn any model from its exports. A tenth of the scenarios are kept back to validate it.
 
     `rate` names the column to discount at, and `step` is month, quarter or year. The total is the column `total`, or
-    the sum of the components less those in `subtract`. With a `basis`, the scenarios are read as the engine reads them, and the
-    proxy can run the studies on that basis's market.
+    the sum of the components less those in `subtract`. With a `basis`, the scenarios are read as the engine reads them,
+    and the proxy can run the studies on that basis's market.
     """
     check_settings(effort, seed)
     started, chosen = time.perf_counter(), None if basis is None else as_basis(basis)
@@ -96,7 +96,13 @@ def fit(
     given = given.pick(positions_in(given, flows))
     if len(given.ids) < LEAST_SCENARIOS:
         raise InputError(f"has {len(given.ids)} scenarios, and a proxy needs {LEAST_SCENARIOS} or more.", given.name)
-    layout = _layout(given, flows, "short_rate" if chosen else rate, step, _signs(flows, total, [subtract] if isinstance(subtract, str) else subtract))
+    layout = _layout(
+        given,
+        flows,
+        "short_rate" if chosen else rate,
+        step,
+        _signs(flows, total, [subtract] if isinstance(subtract, str) else subtract),
+    )
     # By id, so that the order of the rows does not matter.
     order = np.argsort(given.ids)[np.random.default_rng([seed, 2]).permutation(len(given.ids))]
     held, kept = np.split(order, [min(len(order) // 10, _MOST_HELD_OUT)])
@@ -188,7 +194,10 @@ def _layout(given: Series, flows: Series, rate: str | None, step: str | None, si
     moves = np.diff(rates, axis=0)
     steady = np.all(np.abs(rates - 1) < 0.2) or max(np.mean(moves < 0), np.mean(moves > 0)) > 0.9
     if not marked and abs(np.median(rates[0]) - 1) < 0.1 and steady:
-        raise InputError(f"{name} looks like a discount or growth factor. Give a yearly rate; if it is one, put % in its name.", "rate")
+        raise InputError(
+            f"{name} looks like a discount or growth factor. Give a yearly rate; if it is one, put % in its name.",
+            "rate",
+        )
     if (percent := marked or bool(typical > 0.5)) and not (marked and typical > 0.5):
         warn(f"{given.name}: read {name} as percent. It reaches {typical:.3g}.")
     return Layout(given.columns, flows.columns, tuple(signs), (), told or length, given.columns[column], 100.0**percent)
@@ -209,7 +218,10 @@ def _signs(flows: Series, total: str | None, subtract: Sequence[str]) -> list[fl
         parts = np.linalg.lstsq(others, sample[:, column])[0].round().clip(-1, 1)
         miss = np.abs(others @ parts - sample[:, column]).sum()
         if re.search(r"total|\b(net|sum|all)\b", words(name)) and miss < 0.005 * np.abs(sample[:, column]).sum():
-            warn(f"{flows.name}: left {name} out of the total, as it sums up other columns. To make it the total, name it with --total.")
+            warn(
+                f"{flows.name}: left {name} out of the total, as it sums up other columns. To make it the total, name "
+                "it with --total."
+            )
             signs[column] = 0
     signs[[flows.position(name, "subtract") for name in subtract]] = -1
     return signs.tolist()

@@ -4,7 +4,25 @@ from riskpath.market.price_file import read_prices
 from riskpath.market.prices import Prices
 from riskpath.trade.artificial import artificial_prices, random_walk
 from riskpath.trade.backtest import Backtest, walk_forward
+from riskpath.trade.experiments import Experiment, experiment
 from riskpath.trade.settings import Settings
+from riskpath.trade.sweep import Sweep, sweep
 from riskpath.trade.trader import Signal, Trader, load, signal
 
-__all__ = ["Backtest", "Prices", "Settings", "Signal", "Trader", "artificial_prices", "load", "random_walk", "read_prices", "signal", "walk_forward"]
+__all__ = [
+    "Backtest",
+    "Experiment",
+    "Prices",
+    "Settings",
+    "Signal",
+    "Sweep",
+    "Trader",
+    "artificial_prices",
+    "experiment",
+    "load",
+    "random_walk",
+    "read_prices",
+    "signal",
+    "sweep",
+    "walk_forward",
+]

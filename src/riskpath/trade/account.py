@@ -3,7 +3,7 @@
 A position is a share of wealth, chosen at a bar's close, that earns the next bar's return. Assets are the first axis.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -23,11 +23,17 @@ class Returns(NamedTuple):
     def part(self, bars: Any) -> "Returns":
         return Returns(self.assets[:, bars], self.cash[bars], self.borrowing[bars])
 
+    def from_close(self) -> "Returns":
+        """For an account that opens at the first bar's close, and so earns nothing over that bar."""
+        return Returns(*(each * (np.arange(len(self.cash)) > 0) for each in self))
+
 
 def drifted(held: Array, returns: Returns) -> tuple[Array, Array]:
     """The return on wealth before trading, and the position that it leaves. One asset's is kept at a steady share."""
     xp = namespace(held)
-    gain = returns.cash + xp.sum(held * (returns.assets - returns.cash) + xp.minimum(held, 0) * returns.borrowing, axis=0)
+    gain = returns.cash + xp.sum(
+        held * (returns.assets - returns.cash) + xp.minimum(held, 0) * returns.borrowing, axis=0
+    )
     # A short position can lose everything, and no more.
     gain = xp.maximum(gain, -1)
     return gain, held if len(held) == 1 else held * (1 + returns.assets) / (1 + gain)
@@ -82,6 +88,10 @@ class Record:
     @property
     def downside_ratio(self) -> float:
         return self._ratio(float(np.sqrt(np.mean(np.minimum(self.net - self.returns.cash, 0) ** 2))))
+
+    def part(self, bars: slice) -> "Record":
+        """The record over some of its bars, entered afresh."""
+        return replace(self, positions=self.positions[:, bars], returns=self.returns.part(bars).from_close())
 
     def summary(self) -> dict[str, float]:
         years = len(self.net) / self.bars_per_year

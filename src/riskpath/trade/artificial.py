@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from riskpath.arrays import Floats
 from riskpath.market.prices import Prices
 from riskpath.trade.account import Record
 from riskpath.trade.features import discounted_sums, returns_of
@@ -14,7 +13,8 @@ PERSISTENCE, NOISE = 0.9, 3.0
 
 
 def artificial_prices(bars: int = 10_000, seed: int = 0, *, assets: int = 1, heavy_tails: bool = False) -> Prices:
-    """A random walk with a slowly changing trend. With `heavy_tails`, its steps are Student's t with 3 degrees of freedom."""
+    """A random walk with a slowly changing trend. With `heavy_tails`, its steps are Student's t with 3 degrees of
+    freedom."""
     random = np.random.default_rng([seed, 6])
     trend = discounted_sums(random.standard_normal((assets, bars)), PERSISTENCE)
     noise = random.standard_t(3, (assets, bars)) / 3**0.5 if heavy_tails else random.standard_normal((assets, bars))
@@ -33,5 +33,8 @@ def informed_record(prices: Prices, like: Record) -> Record:
     error, returns = max(np.roots([1, NOISE**2 * (1 - PERSISTENCE**2) - 1, -(NOISE**2)])), returns_of(prices)
     trend = discounted_sums(np.log1p(returns.assets[0]), PERSISTENCE * NOISE**2 / (error + NOISE**2))[:, None]
     bands = np.linspace(0, 3, 31) * trend.std()
-    records = (replace(like, positions=each[None] * 1.0, returns=returns) for each in follow(trend > bands, trend < -bands, 0).T)
+    records = (
+        replace(like, positions=each[None] * 1.0, returns=returns)
+        for each in follow(trend > bands, trend < -bands, 0).T
+    )
     return replace(like, positions=max(records, key=lambda record: record.sharpe).positions[:, -len(like.net) :])

@@ -14,7 +14,7 @@ from riskpath.files.disk import PathLike
 from riskpath.market.price_file import PricesLike, as_prices
 from riskpath.market.prices import Prices
 from riskpath.parallel import Progress
-from riskpath.trade.account import Record, Returns, delayed
+from riskpath.trade.account import Record, delayed
 from riskpath.trade.features import bars_of, feature_names
 from riskpath.trade.settings import Settings
 from riskpath.trade.skill import Skill, skill_of
@@ -65,6 +65,13 @@ class Backtest:
             "moving_average": self._following(np.where(above, 1, -settings.short) / len(close)),
         }
 
+    @property
+    def records(self) -> dict[str, Record]:
+        """By title."""
+        return {"Trader": self.record} | {
+            name.replace("_", " ").capitalize(): each for name, each in self.baselines.items()
+        }
+
     @cached_property
     def member_sharpes(self) -> list[float]:
         """Each member is the same learner from another seed."""
@@ -86,7 +93,10 @@ class Backtest:
             "skill": self.skill._asdict(),
             "beat_holding": self.record.total_return > self.baselines["buy_and_hold"].total_return,
             "member_sharpes": self.member_sharpes,
-            "by_cost": [{"cost": cost, "sharpe": each.sharpe, "total_return": each.total_return} for cost, each in self.by_cost.items()],
+            "by_cost": [
+                {"cost": cost, "sharpe": each.sharpe, "total_return": each.total_return}
+                for cost, each in self.by_cost.items()
+            ],
             "influence": {name: shares[-1] for name, shares in self.influence.items()},
             "test_from": self.prices.label(self.first),
             "test_bars": len(self.times),
@@ -129,32 +139,60 @@ def walk_forward(
     `Settings`. `trials` counts the settings that you have tried on these prices, for the test of skill."""
     started, settings = time.perf_counter(), (settings or Settings()).replace(**changes)
     if trials < 1 or seed < 0:
-        raise InputError("must be at least 1." if trials < 1 else "cannot be negative.", "trials" if trials < 1 else "seed")
+        raise InputError(
+            "must be at least 1." if trials < 1 else "cannot be negative.", "trials" if trials < 1 else "seed"
+        )
     prices = as_prices(prices)
-    first, bars = first_test_bar(prices, test_from, LEAST_TRAINING + settings.delay, LEAST_TEST), bars_of(prices, settings)
+    first, bars = (
+        first_test_bar(prices, test_from, LEAST_TRAINING + settings.delay, LEAST_TEST),
+        bars_of(prices, settings),
+    )
     trader = train_forward(prices, bars, settings, first, seed, progress)
     positions, members = trader.replay(prices.times, bars)
-    # The account opens at the first test bar's close, so that bar earns nothing.
-    returns = Returns(*(each[..., first:] * (np.arange(len(prices) - first) > 0) for each in bars.returns))
+    returns = bars.returns.part(slice(first, None)).from_close()
     record = Record(delayed(positions, settings.delay), returns, settings.cost, prices.bars_per_year)
     method, influence = method_for(settings, len(positions)), []
     for fit, start in zip(trader.fits, np.searchsorted(prices.times, trader.starts), strict=True):
         seen = bars.features[..., max(start - 256, 0) : start + 1]
         nudges = 0.1 * np.eye(seen.shape[1], dtype=np.float32)[..., None]
-        effects = np.array([np.abs((method.drive(fit, seen + nudge) - method.drive(fit, seen - nudge)).mean(axis=2)).mean() for nudge in nudges])
+        effects = np.array(
+            [
+                np.abs((method.drive(fit, seen + nudge) - method.drive(fit, seen - nudge)).mean(axis=2)).mean()
+                for nudge in nudges
+            ]
+        )
         influence.append(effects / (effects.max() or 1))
     shares = dict(zip(feature_names(prices, settings), np.transpose(influence), strict=True))
-    return Backtest(prices, trader, first, positions, members, record, skill_of(record, trials=trials), shares, seed, time.perf_counter() - started)
+    return Backtest(
+        prices,
+        trader,
+        first,
+        positions,
+        members,
+        record,
+        skill_of(record, trials=trials),
+        shares,
+        seed,
+        time.perf_counter() - started,
+    )
 
 
 def first_test_bar(prices: Prices, test_from: Any, before: int, after: int) -> int:
     """It needs so many bars before it, and so many from it on."""
     if len(prices) < before + after:
-        raise InputError(f"has {len(prices):,} bars, and needs at least {before + after:,}: {before:,} to learn from and {after:,} to test on.", prices.name)
-    first = int(np.clip(len(prices) // 2, before, len(prices) - after)) if test_from is None else prices.bar_at(test_from)
+        raise InputError(
+            f"has {len(prices):,} bars, and needs at least {before + after:,}: {before:,} to learn from and {after:,} "
+            "to test on.",
+            prices.name,
+        )
+    first = (
+        int(np.clip(len(prices) // 2, before, len(prices) - after)) if test_from is None else prices.bar_at(test_from)
+    )
     if not before <= first <= len(prices) - after:
         raise InputError(
-            f"leaves {first:,} bars to learn from and {max(len(prices) - first, 0):,} to test on, and at least {before:,} and {after:,} are needed. Choose from {prices.label(before)} to {prices.label(len(prices) - after)}.",
+            f"leaves {first:,} bars to learn from and {max(len(prices) - first, 0):,} to test on, and at least "
+            f"{before:,} and {after:,} are needed. Choose from {prices.label(before)} to "
+            f"{prices.label(len(prices) - after)}.",
             "test from",
         )
     return first

@@ -39,7 +39,11 @@ class Sampler:
         if used > self._room:
             self._room = -(-min(2 * used + 2, settings.window) // self._multiple) * self._multiple
         recent = past.executed(settings.delay).part(count - used, count)
-        blocks = random.exponential(size=(used // _BLOCK + 1, settings.members)) if settings.members > 1 else np.ones((used, 1))
+        blocks = (
+            random.exponential(size=(used // _BLOCK + 1, settings.members))
+            if settings.members > 1
+            else np.ones((used, 1))
+        )
         counts = np.pad(blocks.repeat(_BLOCK, axis=0)[:used].astype(np.float32), ((self._room - used, 0), (0, 0)))
         figures = unit_of(recent.returns), settings.cost, settings.weight_decay
         return Sample(*_padded(recent, self._room - used, 0), counts, *map(np.float32, figures)), used
@@ -63,4 +67,6 @@ def in_chunks(run: Callable[[Any, Any, Array], tuple[Any, Array]], state: Any, b
 
 
 def _padded(bars: Any, before: int, after: int) -> Any:
-    return jax.tree.map(lambda array: np.pad(array.astype(np.float32), [(0, 0)] * (array.ndim - 1) + [(before, after)]), bars)
+    return jax.tree.map(
+        lambda array: np.pad(array.astype(np.float32), [(0, 0)] * (array.ndim - 1) + [(before, after)]), bars
+    )

@@ -1,7 +1,8 @@
 """Direct reinforcement in batches: the objective's gradient, through the trader's own recursion. Imports JAX.
 
-The past is cut into stretches that run side by side, each after a short run-up. Each member of the committee starts from
-other weights and weighs the past's months differently (a Bayesian bootstrap), so that their vote averages out some luck.
+The past is cut into stretches that run side by side, each after a short run-up. Each member of the committee starts
+from other weights and weighs the past's months differently (a Bayesian bootstrap), so that their vote averages out some
+luck.
 """
 
 from functools import partial
@@ -38,7 +39,9 @@ class Goal(NamedTuple):
     def __call__(self, weights: Weights, sample: Sample, stretches: Array) -> Array:
         bars = stretches * _STRETCH + jnp.arange(-_RUN_UP * (self.kind != "free") - 1, _STRETCH)[:, None]
         bars = jnp.maximum(bars, 0)
-        drive = policy.drive(weights, sample.features[..., bars.ravel()]).reshape(-1, *bars.shape, len(weights["feedback"]))
+        drive = policy.drive(weights, sample.features[..., bars.ravel()]).reshape(
+            -1, *bars.shape, len(weights["feedback"])
+        )
         returns = sample.returns.part(bars[..., None])
         terms = (self._expected if self.kind in ("sdr", "naive") else self._followed)(weights, drive, returns, sample)
         counts = sample.counts[bars[-_STRETCH:]]
@@ -51,8 +54,13 @@ class Goal(NamedTuple):
             chosen, cost = jnp.tanh(drive), 0.0
         else:
             chosen, cost = recur(weights, jnp.zeros_like(drive[:, 0]), drive, returns)[1], sample.cost
-        chosen, returns = chosen if len(drive) > 1 else policy.as_position(chosen, self.short), returns.part(slice(1, None))
-        return self.objective.terms(net_return(chosen[:, :-1], chosen[:, 1:], returns, cost) - returns.cash, sample.unit)
+        chosen, returns = (
+            chosen if len(drive) > 1 else policy.as_position(chosen, self.short),
+            returns.part(slice(1, None)),
+        )
+        return self.objective.terms(
+            net_return(chosen[:, :-1], chosen[:, 1:], returns, cost) - returns.cash, sample.unit
+        )
 
     def _expected(self, weights: Weights, drive: Array, returns: Returns, sample: Sample) -> Moments:
         """Over a stochastic policy's actions, exactly (Moody and others 2004)."""
@@ -67,7 +75,9 @@ class Goal(NamedTuple):
         for before, now in ((-1, -1), (-1, 1), (1, -1), (1, 1)):
             chance = (was_long if before > 0 else 1 - was_long) * (to_long[before] if now > 0 else 1 - to_long[before])
             # An action is charged with its own trade and credited with the next bar.
-            held, other = (jnp.full((1, 1, 1, 1), policy.as_position(side, self.short), jnp.float32) for side in (now, before))
+            held, other = (
+                jnp.full((1, 1, 1, 1), policy.as_position(side, self.short), jnp.float32) for side in (now, before)
+            )
             terms = self.objective.terms(net_return(held, other, returns, sample.cost) - returns.cash, sample.unit)
             mean, square = mean + chance * terms[0], square + chance * terms[1]
         return mean, square
@@ -109,7 +119,10 @@ class Direct:
         # The past fills the end of the sample. If it all fits in one batch, every epoch has all of it.
         total, filled = len(sample.counts) // _STRETCH, -(-used // _STRETCH)
         batch = min(total, _MOST_STRETCHES)
-        batches = [np.arange(batch) if filled <= batch else random.choice(filled, batch, replace=False) for _ in range(settings.epochs)]
+        batches = [
+            np.arange(batch) if filled <= batch else random.choice(filled, batch, replace=False)
+            for _ in range(settings.epochs)
+        ]
         sizes = cosine_steps(_PEAK_STEP, 1, settings.epochs)[0]
         weights = weights_of(ascend(self._goal, with_optimiser(weights), sample, total - 1 - np.array(batches), sizes))
         return weights | {"feedback": self._band(weights, sample, used)} if self._goal.kind == "free" else weights
@@ -119,7 +132,9 @@ class Direct:
             return policy.banded(fit, bars.features[..., start:])
         first = max(start - policy.RUN_UP, 0)
         state = np.zeros(fit["bias"].shape[::2], np.float32)
-        chosen = in_chunks(partial(_respond, fit), state, bars.part(first, len(bars.returns.cash)))[1][:, start - first :]
+        chosen = in_chunks(partial(_respond, fit), state, bars.part(first, len(bars.returns.cash)))[1][
+            :, start - first :
+        ]
         return chosen if len(chosen) > 1 else chosen[[0, 0]]
 
     def drive(self, fit: Arrays, features: Array) -> Array:
@@ -137,7 +152,9 @@ class Direct:
 
 @jax.jit
 def _respond(weights: Weights, state: Array, bars: Bars, count: Array) -> tuple[Array, Array]:
-    return recur(weights, state, policy.drive(weights, bars.features), Returns(*(each[..., None] for each in bars.returns)))
+    return recur(
+        weights, state, policy.drive(weights, bars.features), Returns(*(each[..., None] for each in bars.returns))
+    )
 
 
 @partial(jax.jit, static_argnums=0)

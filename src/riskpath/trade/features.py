@@ -44,7 +44,9 @@ def bars_of(prices: Prices, settings: Settings) -> Bars:
     for place, values in enumerate(prices.inputs.values(), settings.lags + len(settings.spans)):
         known = values[np.isfinite(values)]
         surprise = known - known[:1] - moving_mean(known - known[:1], SCALE_SPAN)
-        features[:, place] = np.pad(_ratio(surprise, np.sqrt(moving_mean(surprise**2, SCALE_SPAN))), (count - len(known), 0))
+        features[:, place] = np.pad(
+            _ratio(surprise, np.sqrt(moving_mean(surprise**2, SCALE_SPAN))), (count - len(known), 0)
+        )
     return Bars(features, returns)
 
 

@@ -22,7 +22,11 @@ class Forecaster:
         seen = np.vstack([features[0, :, :-HORIZON], np.ones(len(total) - HORIZON)])
         ridge = np.diag(np.append(np.full(len(seen) - 1, settings.weight_decay + 1e-9), 0)) * seen.shape[1]
         slopes = np.linalg.solve(seen @ seen.T + ridge, seen @ (total[HORIZON:] - total[:-HORIZON]))
-        return {"direct": slopes[None, :-1, None], "bias": slopes[None, -1:, None], "feedback": np.array([settings.cost])}
+        return {
+            "direct": slopes[None, :-1, None],
+            "bias": slopes[None, -1:, None],
+            "feedback": np.array([settings.cost]),
+        }
 
     def respond(self, fit: Arrays, bars: Bars, start: int) -> Array:
         return policy.banded(fit, bars.features[..., start:])

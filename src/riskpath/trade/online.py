@@ -38,11 +38,18 @@ class Online:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._rule = Rule(Objective(settings.objective, settings.risk_aversion), settings.short, settings.declining, settings.delay > 0)
+        self._rule = Rule(
+            Objective(settings.objective, settings.risk_aversion),
+            settings.short,
+            settings.declining,
+            settings.delay > 0,
+        )
 
     def fit(self, past: Bars, previous: Arrays | None, random: np.random.Generator) -> Arrays:
         if previous is None:
-            weights = policy.committee_weights(random, 1, past.features.shape[1], self._settings.hidden, self._settings.members)
+            weights = policy.committee_weights(
+                random, 1, past.features.shape[1], self._settings.hidden, self._settings.members
+            )
             previous = first_state(weights, unit_of(past.returns))
         # The newest bar is left for `respond`, whose first answer it is.
         return self._run(previous, past.part(0, len(past.returns.cash) - 1), int(previous["bars"]))[0]
@@ -64,19 +71,33 @@ class Online:
 def first_state(weights: Weights, unit: float) -> Arrays:
     none = np.zeros_like(weights["feedback"])
     traces = {f"{name}.trace": np.zeros_like(array) for name, array in weights.items()}
-    return {**weights, **traces, "side": none, "mean": none, "square": none + 0.5, "unit": np.float32(unit), "bars": np.int32(0)}
+    return {
+        **weights,
+        **traces,
+        "side": none,
+        "mean": none,
+        "square": none + 0.5,
+        "unit": np.float32(unit),
+        "bars": np.int32(0),
+    }
 
 
 def differentiate(state: Arrays, features: Array) -> tuple[Array, Arrays]:
     """The next side, from -1 to 1, and its total gradient. Members share no weight, so one pass serves them all."""
     weights = {name: state[name] for name in state if f"{name}.trace" in state}
-    total, back = jax.vjp(lambda weights: policy.drive(weights, features)[0, 0] + weights["feedback"] * state["side"], weights)
+    total, back = jax.vjp(
+        lambda weights: policy.drive(weights, features)[0, 0] + weights["feedback"] * state["side"], weights
+    )
     side, partials = jnp.tanh(total), back(jnp.ones_like(total))[0]
-    return side, {name: (1 - side**2) * (partials[name] + state["feedback"] * state[f"{name}.trace"]) for name in weights}
+    return side, {
+        name: (1 - side**2) * (partials[name] + state["feedback"] * state[f"{name}.trace"]) for name in weights
+    }
 
 
 @partial(jax.jit, static_argnums=0)
-def learn_online(rule: Rule, rates: Array, state: Arrays, inputs: tuple[Bars, Array], count: Array) -> tuple[Arrays, Array]:
+def learn_online(
+    rule: Rule, rates: Array, state: Arrays, inputs: tuple[Bars, Array], count: Array
+) -> tuple[Arrays, Array]:
     (bars, newest), (size, decay, cost) = inputs, rates
     executed, newest = (jnp.moveaxis(each, 2, 0)[..., None] for each in (bars.features, newest))
 
@@ -88,14 +109,19 @@ def learn_online(rule: Rule, rates: Array, state: Arrays, inputs: tuple[Bars, Ar
         def worth(before: Array, now: Array) -> tuple[Array, Array]:
             held, chosen = (policy.as_position(each, rule.short)[None] for each in (before, now))
             excess = net_return(held, chosen, returns, cost) - returns.cash
-            return rule.objective.differential((state["mean"], state["square"]), excess, state["unit"], _FLOOR).sum(), excess
+            return rule.objective.differential(
+                (state["mean"], state["square"]), excess, state["unit"], _FLOOR
+            ).sum(), excess
 
         (on_before, on_now), excess = jax.grad(worth, (0, 1), has_aux=True)(state["side"], side)
         rate = size * (_DECLINE / (_DECLINE + state["bars"])) ** 0.5 if rule.declining else size
         later = {"side": side, "bars": state["bars"] + 1}
         for name, trace in traces.items():
             gradient = jnp.clip(on_before * state[f"{name}.trace"] + on_now * trace, -_STEEPEST, _STEEPEST)
-            later |= {name: state[name] + rate * (gradient - 2 * decay * state[name] * (name in ("direct", "outer"))), f"{name}.trace": trace}
+            later |= {
+                name: state[name] + rate * (gradient - 2 * decay * state[name] * (name in ("direct", "outer"))),
+                f"{name}.trace": trace,
+            }
         for name, term in zip(("mean", "square"), rule.objective.terms(excess, state["unit"]), strict=True):
             later[name] = state[name] + ADAPTATION * (term - state[name])
         # With a delay it learns from orders as they fill, and places today's on today's features.

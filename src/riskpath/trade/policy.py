@@ -56,7 +56,8 @@ def drive(weights: Weights, features: Array) -> Array:
 
 
 def banded(weights: Weights, features: Array) -> Array:
-    """The leanings of sign(drive + feedback x the last sign). The feedback weight is a band in which nothing is traded."""
+    """The leanings of sign(drive + feedback x the last sign). The feedback weight is a band in which nothing is
+    traded."""
     total = drive(weights, features)[0]
     return np.stack([total - weights["feedback"], total + weights["feedback"]])
 

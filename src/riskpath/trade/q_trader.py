@@ -42,7 +42,10 @@ class QTrader:
     def fit(self, past: Bars, previous: Arrays | None, random: np.random.Generator) -> Arrays:
         sample, used = self._sampler(past, random)
         learner = DeepQ(self._game, (sample._replace(counts=None), np.int32(used)), self._settings)
-        found = [learner.weights(train(learner, lambda _: {}, int(random.integers(2**31)), "").state) for _ in range(self._members)]
+        found = [
+            learner.weights(train(learner, lambda _: {}, int(random.integers(2**31)), "").state)
+            for _ in range(self._members)
+        ]
         return {name: np.stack([each[name] for each in found]) for name in found[0]}
 
     def respond(self, fit: Arrays, bars: Bars, start: int) -> Array:
@@ -52,7 +55,9 @@ class QTrader:
         leanings = np.empty((2, features.shape[2], self._members), np.float32)
         for side, member in np.ndindex(2, self._members):
             seen = np.pad(features[0].T, ((0, 0), (0, 1)), constant_values=2 * side - 1)
-            leanings[side, :, member] = np.diff(forward({name: each[member] for name, each in fit.items()}, seen, relu=True))[:, 0]
+            leanings[side, :, member] = np.diff(
+                forward({name: each[member] for name, each in fit.items()}, seen, relu=True)
+            )[:, 0]
         return leanings
 
 
@@ -70,7 +75,9 @@ def _game(objective: Objective, short: bool) -> Game:
         sample, later = data[0], state[:, 0] + 1
         held, other = (as_position(2.0 * each - 1, short)[None] for each in (action, state[:, 1]))
         returns, typical = sample.returns.part(later), tuple(jnp.full(len(later), each) for each in _TYPICAL)
-        reward = objective.differential((typical[0], typical[1]), net_return(held, other, returns, sample.cost) - returns.cash, sample.unit)
+        reward = objective.differential(
+            (typical[0], typical[1]), net_return(held, other, returns, sample.cost) - returns.cash, sample.unit
+        )
         return jnp.stack([later, action], axis=1), reward, later == len(sample.returns.cash) - 1
 
     return Game(2, 2, start, observe, step)

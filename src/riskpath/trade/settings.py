@@ -33,7 +33,7 @@ class Settings(Specification):
     committee: Annotated[Whole, between(1, 256)] | None = None
     weight_decay: Annotated[Number, between(0, 10)] = 0.01
     epochs: Annotated[Whole, between(1, 5000)] = 60
-    step: Annotated[Number, between(0, 1)] = 0.01
+    step: Annotated[Number, between(0, 1)] = 0.003
     """For online training, as is `declining`."""
     declining: bool = False
     risk_aversion: Annotated[Number, between(0, 50)] = 3.0
@@ -59,8 +59,17 @@ class Settings(Specification):
             ("risk_aversion", self.objective == "utility"),
         ):
             if not used and getattr(self, key) != type(self).model_fields[key].default:
-                needs = {"step": "online training", "declining": "online training", "risk_aversion": "the utility objective"}
-                raise InputError(f"applies only to {needs[key]}." if key in needs else f"does not apply to the method {self.method}.", key)
+                needs = {
+                    "step": "online training",
+                    "declining": "online training",
+                    "risk_aversion": "the utility objective",
+                }
+                raise InputError(
+                    f"applies only to {needs[key]}."
+                    if key in needs
+                    else f"does not apply to the method {self.method}.",
+                    key,
+                )
         return self
 
     @property

@@ -1,8 +1,8 @@
 """Whether positions were timed: is the record better than the same positions would make at other times?
 
-The statistic sums each position, less its mean, times the next return, less its mean. So being long a rising market adds
-nothing. It is scaled by its own spread, so that trading only in rough markets adds nothing either. Sliding the positions
-round the test period keeps their exposure, turnover and serial dependence, and that of the returns.
+The statistic sums each position, less its mean, times the next return, less its mean. So being long a rising market
+adds nothing. It is scaled by its own spread, so that trading only in rough markets adds nothing either. Sliding the
+positions round the test period keeps their exposure, turnover and serial dependence, and that of the returns.
 """
 
 import math
@@ -37,7 +37,11 @@ def skill_of(record: Record, rivals: Sequence[Record] = (), trials: int = 1) -> 
     # With few trades there are few distinct slides, and the normal tail is the stricter.
     normal = math.erfc(own[0] / 2**0.5) / 2
     p_value = 1 - (1 - max(slid, normal)) ** trials
-    return Skill(p_value, bool(p_value < LEVEL and record.total_return > np.prod(1 + record.returns.cash) - 1), trials * (1 + len(rivals)))
+    return Skill(
+        p_value,
+        bool(p_value < LEVEL and record.total_return > np.prod(1 + record.returns.cash) - 1),
+        trials * (1 + len(rivals)),
+    )
 
 
 def _timing(record: Record) -> Floats:
@@ -46,8 +50,13 @@ def _timing(record: Record) -> Floats:
     def slid_sums(positions: Floats, returns: Floats) -> Floats:
         return np.fft.irfft((np.fft.rfft(positions).conj() * np.fft.rfft(returns)).sum(axis=0), returns.shape[-1])
 
-    positions, returns = (each[:, 1:] - each[:, 1:].mean(axis=1, keepdims=True) for each in (record.held, record.returns.assets - record.returns.cash))
-    variance = sum(slid_sums(position * positions, asset * returns) for position, asset in zip(positions, returns, strict=True))
+    positions, returns = (
+        each[:, 1:] - each[:, 1:].mean(axis=1, keepdims=True)
+        for each in (record.held, record.returns.assets - record.returns.cash)
+    )
+    variance = sum(
+        slid_sums(position * positions, asset * returns) for position, asset in zip(positions, returns, strict=True)
+    )
     if not np.max(variance) > 1e-24:
         return np.zeros(returns.shape[1])
     return slid_sums(positions, returns) / np.sqrt(np.maximum(variance, 1e-12 * np.max(variance)))

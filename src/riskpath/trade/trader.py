@@ -64,30 +64,46 @@ class Trader:
         prices = as_prices(prices, Columns(**self.about["columns"]), input_file)
         self._check(prices)
         positions = self.replay(prices.times, bars_of(prices, self.settings))[0]
-        named = [dict(zip(prices.names, each, strict=True)) if len(each) > 1 else each[0] for each in positions[:, -2:].T.tolist()]
+        named = [
+            dict(zip(prices.names, each, strict=True)) if len(each) > 1 else each[0]
+            for each in positions[:, -2:].T.tolist()
+        ]
         return Signal(prices.label(-1), named[-1], named[0] if len(named) > 1 else None)
 
     def save(self, path: PathLike) -> None:
         arrays = {name: np.stack([fit[name] for fit in self.fits]) for name in self.fits[0]}
-        details = {"settings": self.settings.model_dump(mode="json"), "starts": self.starts.astype(str).tolist(), "about": self.about}
+        details = {
+            "settings": self.settings.model_dump(mode="json"),
+            "starts": self.starts.astype(str).tolist(),
+            "about": self.about,
+        }
         save_model(SavedModel(KIND, arrays, details), path)
 
     def _check(self, prices: Prices) -> None:
         about, names = self.about, list(prices.names)
-        if len(names) != len(about["assets"]) or (names != about["assets"] and sorted(names) == sorted(about["assets"])):
+        if len(names) != len(about["assets"]) or (
+            names != about["assets"] and sorted(names) == sorted(about["assets"])
+        ):
             raise InputError(f"the trader holds {', '.join(about['assets'])}, in that order.", prices.name)
         if list(prices.inputs) != about["inputs"]:
             raise InputError(f"the trader needs the inputs {', '.join(about['inputs']) or 'none'}.", prices.name)
         if prices.times[-1] < self.starts[0]:
-            raise InputError(f"ends before {self.starts[0]}, and the trader learned from prices up to then.", prices.name)
+            raise InputError(
+                f"ends before {self.starts[0]}, and the trader learned from prices up to then.", prices.name
+            )
         prices.check_spacing(about["bars_per_year"])
         reach = max([SCALE_SPAN, *self.settings.spans])
         if str(prices.times[0]) == about["first"]:
             return
         if len(prices) < reach // 2:
             raise InputError(f"has {len(prices):,} bars, and the trader needs at least {reach // 2:,}.", prices.name)
-        if len(prices) < 6 * reach or (self.settings.training == "online" and prices.times[reach // 2] > self.starts[-1]):
-            warn(f"{prices.name} does not start at {about['first']}, as the backtest did, so a close call may differ from it.")
+        if len(prices) < 6 * reach or (
+            self.settings.training == "online" and prices.times[reach // 2] > self.starts[-1]
+        ):
+            warn(
+                f"{prices.name} does not start at {about['first']}, as the backtest did, so a close call may differ "
+                "from it."
+            )
 
 
 def load(path: PathLike) -> Trader:
@@ -97,15 +113,23 @@ def load(path: PathLike) -> Trader:
     return Trader(Settings(**saved.details["settings"]), fits, starts, saved.details["about"])
 
 
-def signal(model: Trader | PathLike, prices: PricesLike, input_file: PathLike | None = None) -> Signal:
+def signal(model: Trader | PathLike, prices: PricesLike = None, *, input_file: PathLike | None = None) -> Signal:
     return (load(model) if isinstance(model, str | os.PathLike) else model).signal(prices, input_file)
 
 
-def train_forward(prices: Prices, bars: Bars, settings: Settings, first: int, seed: int, progress: Progress | None) -> Trader:
-    method, starts, fits = method_for(settings, len(prices.names)), fit_bars(settings, first, len(prices)), list[Arrays]()
+def train_forward(
+    prices: Prices, bars: Bars, settings: Settings, first: int, seed: int, progress: Progress | None
+) -> Trader:
+    method, starts, fits = (
+        method_for(settings, len(prices.names)),
+        fit_bars(settings, first, len(prices)),
+        list[Arrays](),
+    )
     with serial_blas():
         for start in starts:
-            fits.append(method.fit(bars.part(0, start + 1), fits[-1] if fits else None, np.random.default_rng([seed, start])))
+            fits.append(
+                method.fit(bars.part(0, start + 1), fits[-1] if fits else None, np.random.default_rng([seed, start]))
+            )
             if progress is not None:
                 progress(len(fits), len(starts), {})
     about = {
@@ -123,13 +147,17 @@ def fit_bars(settings: Settings, first: int, count: int) -> list[int]:
     while (later := starts[-1] + (settings.refit or int(starts[-1] * (_GROWTH - 1)))) < count:
         starts.append(later)
         if len(starts) > MAX_FITS:
-            raise InputError(f"would need over {MAX_FITS:,} fits. Make it at least {(count - first) // MAX_FITS + 1:,}.", "refit")
+            raise InputError(
+                f"would need over {MAX_FITS:,} fits. Make it at least {(count - first) // MAX_FITS + 1:,}.", "refit"
+            )
     return starts
 
 
 def method_for(settings: Settings, assets: int) -> Method:
     if assets > 1 and (settings.method != "rrl" or settings.training == "online" or settings.short):
-        raise InputError("a portfolio is long only, and is learned by rrl in batches. Give one file for the other ways.")
+        raise InputError(
+            "a portfolio is long only, and is learned by rrl in batches. Give one file for the other ways."
+        )
     if settings.method == "forecast":
         from riskpath.trade.forecasting import Forecaster
 

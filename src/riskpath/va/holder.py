@@ -1,9 +1,9 @@
 """Bellman's recursion for one GMWB, over the account and the guarantee left.
 
 At each step's end the holder takes any part of the guarantee left, which lowers the account by as much. What is above
-the contractual amount is penalised. The value is all that the account and the insurer pay out, base fees included, so its
-maximum is the rider's greatest cost. Money is in units of the opening guarantee. The grid of accounts moves with their
-mean growth, so one matrix takes every step's expectation.
+the contractual amount is penalised. The value is all that the account and the insurer pay out, base fees included, so
+its maximum is the rider's greatest cost. Money is in units of the opening guarantee. The grid of accounts moves with
+their mean growth, so one matrix takes every step's expectation.
 """
 
 import math

@@ -90,7 +90,8 @@ def optimal_fee(
             fee, moved = fair(OPTIMAL)
         except NoFairFee as error:
             raise NoFairFee(
-                f"{error} An optimal holder can draw more than the account could ever pay for. The static fee is {static * 1e4:.2f} bp."
+                f"{error} An optimal holder can draw more than the account could ever pay for. The static fee is "
+                f"{static * 1e4:.2f} bp."
             ) from None
         try:
             surrender: float | None = fair(SURRENDERING)[0]

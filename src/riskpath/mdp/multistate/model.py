@@ -192,7 +192,11 @@ class Model(Specification):
         roots = [state for state in self.states if len(self._reached(state)) == len(self.states)]
         roots = [state for state in roots if state in _HEALTHY] or roots
         if len(roots) != 1:
-            doubt = f"could be {' or '.join(roots)}" if roots else f"is in doubt, as none of {', '.join(self.states)} leads to all the rest"
+            doubt = (
+                f"could be {' or '.join(roots)}"
+                if roots
+                else f"is in doubt, as none of {', '.join(self.states)} leads to all the rest"
+            )
             raise InputError(f"{doubt}. Name it, and check the states' spelling.", "start")
         return roots[0]
 

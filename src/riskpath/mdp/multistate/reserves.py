@@ -57,7 +57,8 @@ class Reserves:
         return figures | {
             "reserves": by_state(self.reserves),
             "probabilities": by_state(self.occupancy),
-            "time": self.model.time, "start": self.model.first_state,
+            "time": self.model.time,
+            "start": self.model.first_state,
         }
 
     def table(self) -> dict[str, Any]:
