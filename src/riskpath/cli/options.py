@@ -11,7 +11,7 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Shows Typer the fields of each parameter that is a dataclass, and gives the command the dataclass back."""
     own = inspect.signature(command).parameters
     groups = {
-        name: inspect.signature(each.annotation).parameters
+        name: inspect.signature(own[name].annotation).parameters
         for name, each in own.items()
         if is_dataclass(each.annotation)
     }

@@ -88,7 +88,11 @@ def _find(sheet: Sheet, wanted: str | None) -> Table | None:
         headed = start and not any(map(is_number, filled[start - 1][1])) and 2 * _width(filled[start - 1][1]) > widest
         if not numbers or (len(numbers) < 2 and not (headed and is_time(cell_text(row[0])))):
             continue
-        header = _header(filled[:start], max(len(row), 2))
+        # A row of figures whose date is faulty must be refused as data, and not pass for part of the header.
+        first = start
+        while first and _is_faulty(filled[first - 1][1], row, first > 1):
+            first -= 1
+        header = _header(filled[:first], max(len(row), 2))
         names = [
             " ".join(dict.fromkeys(filter(None, map(cell_text, cells))))
             for cells in zip_longest(*header, [""] * len(row), fillvalue="")
@@ -100,13 +104,19 @@ def _find(sheet: Sheet, wanted: str | None) -> Table | None:
             _is_header(later, widest) and later not in header for _, later in filled[start + 1 : start + 4]
         ):
             return cut_table(
-                sheet, [(0, list(names)), *_first_table(sheet.name, filled[start:], header, key)], 0, 1, key, False
+                sheet, [(0, list(names)), *_first_table(sheet.name, filled[first:], header, key)], 0, 1, key, False
             )
     return None
 
 
 def _width(row: list[Cell]) -> int:
     return sum(cell_text(cell) != "" for cell in row)
+
+
+def _is_faulty(row: list[Cell], data: list[Cell], under_another: bool) -> bool:
+    alike = all(is_number(cell) for cell, other in zip_longest(row[1:], data[1:], fillvalue="") if is_number(other))
+    label = cell_text(row[0])
+    return alike and any(map(is_number, row[1:])) and (bool(re.search(r"\d", label)) or (under_another and not label))
 
 
 def _is_header(row: list[Cell], width: int) -> bool:

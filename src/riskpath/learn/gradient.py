@@ -17,7 +17,7 @@ from riskpath.arrays import Array
 from riskpath.learn.network import Weights
 from riskpath.learn.training import Arrays
 
-Objective: TypeAlias = Callable[[Weights, Array, Array], Array]
+Objective: TypeAlias = Callable[..., Array]
 
 _MOMENTUM, _MEMORY = 0.9, 0.98
 

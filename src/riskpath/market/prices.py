@@ -56,7 +56,7 @@ class Prices:
         """From bare numbers by bar, or by asset and bar. They are dated as weekdays from 2000."""
         close = np.atleast_2d(np.asarray(close, float))
         names = (name,) if len(close) == 1 else tuple(f"{name} {number + 1}" for number in range(len(close)))
-        return cls(names, np.busday_offset("2000-01-03", np.arange(close.shape[1])), close, names, True)
+        return cls(names, np.busday_offset(np.datetime64("2000-01-03"), np.arange(close.shape[1])), close, names, True)
 
     def __len__(self) -> int:
         return len(self.times)
@@ -86,7 +86,7 @@ class Prices:
 
     def part(self, bars: Any) -> "Prices":
         """A slice of the bars, or those at some places."""
-        optional = {
+        optional: dict[str, Any] = {
             name: None if each is None else each[..., bars]
             for name, each in (("ranges", self.ranges), ("cash", self.cash))
         }

@@ -69,7 +69,7 @@ class Record:
         return np.abs(self.positions - drifted(self.held, self.returns)[1]).sum(axis=0)
 
     @property
-    def equity(self) -> Floats:
+    def equity(self) -> Array:
         return np.cumprod(1 + self.net)
 
     @property

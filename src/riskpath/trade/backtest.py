@@ -18,7 +18,7 @@ from riskpath.trade.account import Record, delayed
 from riskpath.trade.features import bars_of, feature_names
 from riskpath.trade.settings import Settings
 from riskpath.trade.skill import Skill, skill_of
-from riskpath.trade.trader import Trader, method_for, train_forward
+from riskpath.trade.trader import Trader, fit_bars, method_for, train_forward
 
 LEAST_TRAINING, LEAST_TEST = 60, 10
 COST_MULTIPLES = (0, 0.5, 1, 2, 5, 10)
@@ -152,7 +152,7 @@ def walk_forward(
     returns = bars.returns.part(slice(first, None)).from_close()
     record = Record(delayed(positions, settings.delay), returns, settings.cost, prices.bars_per_year)
     method, influence = method_for(settings, len(positions)), []
-    for fit, start in zip(trader.fits, np.searchsorted(prices.times, trader.starts), strict=True):
+    for fit, start in zip(trader.fits, fit_bars(settings, first, len(prices)), strict=True):
         seen = bars.features[..., max(start - 256, 0) : start + 1]
         nudges = 0.1 * np.eye(seen.shape[1], dtype=np.float32)[..., None]
         effects = np.array(

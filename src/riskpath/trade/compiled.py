@@ -45,8 +45,9 @@ class Sampler:
             else np.ones((used, 1))
         )
         counts = np.pad(blocks.repeat(_BLOCK, axis=0)[:used].astype(np.float32), ((self._room - used, 0), (0, 0)))
-        figures = unit_of(recent.returns), settings.cost, settings.weight_decay
-        return Sample(*_padded(recent, self._room - used, 0), counts, *map(np.float32, figures)), used
+        unit, cost, decay = map(np.float32, (unit_of(recent.returns), settings.cost, settings.weight_decay))
+        features, returns = _padded(recent, self._room - used, 0)
+        return Sample(features, returns, counts, unit, cost, decay), used
 
 
 def unit_of(returns: Returns) -> float:

@@ -5,8 +5,9 @@ from other weights and weighs the past's months differently (a Bayesian bootstra
 luck.
 """
 
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -28,7 +29,8 @@ _BANDS = np.append(np.linspace(0, 3, 31), 1e6).astype(np.float32)
 _BAND_BLUR = 0.4
 
 
-class Goal(NamedTuple):
+@dataclass(frozen=True)
+class Goal:
     """What is maximised. It is known to the compiler."""
 
     kind: str
@@ -114,7 +116,8 @@ class Direct:
 
     def fit(self, past: Bars, previous: Arrays | None, random: np.random.Generator) -> Arrays:
         settings, (sample, used) = self._settings, self._sampler(past, random)
-        weights = policy.committee_weights(random, *past.features.shape[:2], settings.hidden, settings.members)
+        assets, features, _ = past.features.shape
+        weights = policy.committee_weights(random, assets, features, settings.hidden, settings.members)
         weights["feedback"] += 0.5 * (self._goal.kind != "free")
         # The past fills the end of the sample. If it all fits in one batch, every epoch has all of it.
         total, filled = len(sample.counts) // _STRETCH, -(-used // _STRETCH)

@@ -45,7 +45,7 @@ class Trader:
     def replay(self, times: Array, bars: Bars) -> tuple[Floats, Array]:
         """From the first fit on: the positions chosen, by asset and bar, and each member's, with members last."""
         method, short, count = method_for(self.settings, len(bars.features)), self.settings.short, len(times)
-        spans = pairwise([*np.searchsorted(times, self.starts).tolist(), count])
+        spans = pairwise(np.append(np.searchsorted(times, self.starts), count))
         before, parts = np.zeros(self.settings.members, np.int8), []
         for fit, (start, stop) in zip(self.fits, spans, strict=True):
             if start < stop:
