@@ -191,21 +191,72 @@ def sweep(
 
 
 @app.command()
+@grouped
+def exits(
+    file: Annotated[Path | None, typer.Argument(metavar="[PRICES]", help="By default the S&P 500.")] = None,
+    *,
+    cost: _Cost = None,
+    stop: Annotated[str | None, _option("FRACTION", "The stop loss; 0.04 unless given.")] = None,
+    limit: Annotated[int | None, _option("N", "The most bars held; 20 unless given.")] = None,
+    discount: Annotated[float | None, _option("G", "For each bar held, in training; 0.99 unless given.")] = None,
+    window: Annotated[int | None, _option("N", "Bars of indicators; by default validation picks 5 or 10.")] = None,
+    steps: Annotated[int | None, _option("N", "Moves to learn from.")] = None,
+    train_from: Annotated[str | None, _option("DATE", "The first training entry.")] = None,
+    test_from: _TestFrom = None,
+    test_to: Annotated[str | None, _option("DATE", "The last day to use.")] = None,
+    reading: _Reading,
+    trials: _Trials = 1,
+    save: _Save = None,
+    out: Out = None,
+    report: Report = None,
+    as_json: Json = False,
+    seed: Seed = 0,
+) -> None:
+    """Train an agent to sell open positions, and score it beside plain rules."""
+    from riskpath import trade
+    from riskpath.parallel import Workers
+    from riskpath.report.exits import exits_page
+
+    _check([file], out, report, save)
+    given = {"cost": cost, "stop": stop, "limit": limit, "discount": discount, "window": window, "steps": steps}
+    settings = trade.ExitSettings(**{name: value for name, value in given.items() if value is not None})
+    found = reading.read([file] if file else [])
+    with progress_bar("Training") as progress:
+        study = trade.study_exits(
+            found,
+            settings,
+            train_from=train_from,
+            test_from=test_from,
+            test_to=test_to,
+            trials=trials,
+            seed=seed,
+            workers=Workers(None, progress),
+        )
+    if save is not None:
+        study.save(save)
+    hand_over(study, partial(exits_page, study), out, report, as_json)
+
+
+@app.command()
 def signal(
     model: Annotated[Path, typer.Argument(help="From --save.")],
     files: _Files = None,
+    entry_date: Annotated[str | None, _option("DATE", "For an exit agent: when the position was bought.")] = None,
+    entry_price: Annotated[float | None, _option("P", "What was paid; by default that day's close.")] = None,
     input_file: _InputFile = None,
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
 ) -> None:
-    """What a saved model does at the last close."""
+    """What a saved trader or exit agent does at the last close."""
     from riskpath import trade
+    from riskpath.report.exits import exit_signal_page
     from riskpath.report.trading import signal_page
 
     _check([model, *(files or []), input_file], None, report)
-    found = trade.signal(model, files, input_file=input_file)
-    present(found.summary, partial(signal_page, found), as_json, report)
+    found = trade.signal(model, files, input_file=input_file, entry_date=entry_date, entry_price=entry_price)
+    page = partial(signal_page, found) if isinstance(found, trade.Signal) else partial(exit_signal_page, found)
+    present(found.summary, page, as_json, report)
 
 
 @app.command()

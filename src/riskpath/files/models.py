@@ -37,7 +37,7 @@ def save_model(model: SavedModel, path: PathLike) -> None:
     write_bytes(path, safetensors.numpy.save(arrays, {"riskpath": json.dumps(header)}))
 
 
-def load_model(path: PathLike, kind: str) -> SavedModel:
+def load_model(path: PathLike, *kinds: str) -> SavedModel:
     data = read_bytes(path, MAX_BYTES)
     try:
         arrays = safetensors.numpy.load(data)
@@ -56,8 +56,9 @@ def load_model(path: PathLike, kind: str) -> SavedModel:
         )
     if header.get("checksum") != _checksum(arrays, found.details):
         raise InputError("has been damaged or edited since it was saved.", str(path))
-    if found.kind != kind:
-        raise InputError(f"holds a {found.kind}, not a {kind}.", str(path))
+    if found.kind not in kinds:
+        article = "an" if found.kind[:1] in "aeiou" else "a"
+        raise InputError(f"holds {article} {found.kind}, not a {' or '.join(kinds)}.", str(path))
     return found
 
 

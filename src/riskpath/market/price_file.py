@@ -147,6 +147,8 @@ def _read(source: Any, columns: Columns) -> Prices:
         _ranges(table, column, kind, rows),
         inputs=_inputs(table, times, times[rows], columns),
     )
+    if kind == "adjusted" and len(plain := [each for each in table.find(_CLOSES[1]) if each != column]) == 1:
+        prices = replace(prices, quoted=_figures(table, plain[0])[rows])
     if cash is None:
         return prices
     grown = _grown(table, cash, _figures(table, cash) / (100 if in_percent or columns.percent else 1), times, rows)

@@ -35,6 +35,8 @@ class Prices:
     """The latest figure published by each close; NaN before the first."""
     columns: Mapping[str, Any] = field(default_factory=dict)
     """The options that it was read with."""
+    quoted: Floats | None = None
+    """One asset's closes before adjustment, where the file has both."""
 
     def __post_init__(self) -> None:
         if not 2 <= len(self) <= MAX_BARS or not 1 <= len(self.names) <= MAX_ASSETS:
@@ -84,11 +86,18 @@ class Prices:
             return when
         return int(np.searchsorted(self.times, parse_times([str(when).strip()], lambda _: place, starts=True)[0]))
 
+    def bars_through(self, when: Any, place: str) -> int:
+        """How many bars there are up to the end of a day, month or year."""
+        if isinstance(when, int):
+            return when + 1
+        last = parse_times([str(when).strip()], lambda _: place)[0]
+        return int(np.searchsorted(self.times, last + np.timedelta64(1, "D")))
+
     def part(self, bars: Any) -> "Prices":
         """A slice of the bars, or those at some places."""
         optional: dict[str, Any] = {
             name: None if each is None else each[..., bars]
-            for name, each in (("ranges", self.ranges), ("cash", self.cash))
+            for name, each in (("ranges", self.ranges), ("cash", self.cash), ("quoted", self.quoted))
         }
         inputs = {name: values[bars] for name, values in self.inputs.items()}
         return replace(self, times=self.times[bars], close=self.close[:, bars], inputs=inputs, **optional)

@@ -138,10 +138,7 @@ def walk_forward(
     """Tests from `test_from`, a date or a count of bars, and otherwise on the second half. `changes` are keys of
     `Settings`. `trials` counts the settings that you have tried on these prices, for the test of skill."""
     started, settings = time.perf_counter(), (settings or Settings()).replace(**changes)
-    if trials < 1 or seed < 0:
-        raise InputError(
-            "must be at least 1." if trials < 1 else "cannot be negative.", "trials" if trials < 1 else "seed"
-        )
+    check_counts(trials, seed)
     prices = as_prices(prices)
     first, bars = (
         first_test_bar(prices, test_from, LEAST_TRAINING + settings.delay, LEAST_TEST),
@@ -175,6 +172,13 @@ def walk_forward(
         seed,
         time.perf_counter() - started,
     )
+
+
+def check_counts(trials: int, seed: int) -> None:
+    if not 1 <= trials <= 10**9:
+        raise InputError(f"must be from 1 to 1,000,000,000, not {trials}.", "trials")
+    if seed < 0:
+        raise InputError(f"cannot be negative, and is {seed}.", "seed")
 
 
 def first_test_bar(prices: Prices, test_from: Any, before: int, after: int) -> int:

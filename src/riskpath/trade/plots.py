@@ -105,6 +105,16 @@ def influence(run: "Backtest") -> Figure:
     return charts.heat(run.trader.starts.astype(str).tolist(), run.influence, charts.Axis("Fitted on"))
 
 
+def validation_curves(curves: Mapping[int, list[float]]) -> Figure:
+    series = {f"Window of {window}": curve for window, curve in curves.items()}
+    return charts.lines(
+        range(1, max(map(len, curves.values())) + 1),
+        series,
+        charts.Axis("Round"),
+        charts.Axis("Mean return on validation entries", ".2%"),
+    )
+
+
 def spread_over_runs(found: "Experiment", figure: str, title: str) -> Figure:
     samples: dict[str, dict[str, list[float]]] = {}
     for (group, trader), figures in found.runs.items():

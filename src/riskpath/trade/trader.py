@@ -1,7 +1,6 @@
 """A trader: each fit of a walk-forward, with the close from which it applies. One replay gives both the backtest's
 positions and today's."""
 
-import os
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ import numpy as np
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError, warn
 from riskpath.files.disk import PathLike
-from riskpath.files.models import SavedModel, load_model, save_model
+from riskpath.files.models import SavedModel, save_model
 from riskpath.learn.training import Arrays
 from riskpath.market.price_file import Columns, PricesLike, as_prices
 from riskpath.market.prices import Prices
@@ -59,7 +58,7 @@ class Trader:
         up, down = (2 * np.sum(members[0] == side, axis=1) > members.shape[2] for side in (1, -1))
         return held_side(follow(up, down, 0), short)[None].astype(float), held_side(members, short)
 
-    def signal(self, prices: PricesLike, input_file: PathLike | None = None) -> Signal:
+    def signal(self, prices: PricesLike = None, *, input_file: PathLike | None = None) -> Signal:
         """The position to take at the last close. On the backtest's own prices it is the backtest's, at any date."""
         prices = as_prices(prices, Columns(**self.about["columns"]), input_file)
         self._check(prices)
@@ -78,6 +77,12 @@ class Trader:
             "about": self.about,
         }
         save_model(SavedModel(KIND, arrays, details), path)
+
+    @classmethod
+    def of(cls, saved: SavedModel) -> "Trader":
+        starts = np.array(saved.details["starts"], "datetime64")
+        fits = [{name: array[place] for name, array in saved.arrays.items()} for place in range(len(starts))]
+        return cls(Settings(**saved.details["settings"]), fits, starts, saved.details["about"])
 
     def _check(self, prices: Prices) -> None:
         about, names = self.about, list(prices.names)
@@ -104,17 +109,6 @@ class Trader:
                 f"{prices.name} does not start at {about['first']}, as the backtest did, so a close call may differ "
                 "from it."
             )
-
-
-def load(path: PathLike) -> Trader:
-    saved = load_model(path, KIND)
-    starts = np.array(saved.details["starts"], "datetime64")
-    fits = [{name: array[place] for name, array in saved.arrays.items()} for place in range(len(starts))]
-    return Trader(Settings(**saved.details["settings"]), fits, starts, saved.details["about"])
-
-
-def signal(model: Trader | PathLike, prices: PricesLike = None, *, input_file: PathLike | None = None) -> Signal:
-    return (load(model) if isinstance(model, str | os.PathLike) else model).signal(prices, input_file)
 
 
 def train_forward(
