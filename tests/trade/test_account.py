@@ -65,13 +65,17 @@ def rough_market(random, count):
     return 0.0005 + 0.01 * volatility * random.standard_t(5, count), volatility
 
 
-@pytest.mark.parametrize("rule", ["trend", "slow trend", "reversal", "rough days"])
+@pytest.mark.parametrize("rule", ["trend", "slow trend", "reversal", "slow reversal", "rough days"])
 def test_luck_is_not_called_skill(rule):
     random, found = np.random.default_rng(3), 0
     for _ in range(500):
         returns, volatility = rough_market(random, 1000)
-        trend = np.convolve(returns, np.ones(200 if rule == "slow trend" else 20))[:1000]
-        positions = {"reversal": trend < 0, "rough days": (volatility > 1.5) & (trend < 0)}.get(rule, trend > 0)
+        trend = np.convolve(returns, np.ones(500 if "slow" in rule else 20))[:1000]
+        positions = {
+            "reversal": trend < 0,
+            "slow reversal": trend < 0.25,
+            "rough days": (volatility > 1.5) & (trend < 0),
+        }.get(rule, trend > 0)
         found += skill_of(record(positions, returns)).p_value < 0.05
     assert found <= 40
 

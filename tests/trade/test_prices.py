@@ -44,6 +44,9 @@ def test_real_downloads(name, real_data, riskpath):
         "Datum;Erster;Schlusskurs\n12.01.2024;1;1.010,50\n15.01.2024;1;1.020,25\n16.01.2024;1;1.005,00\n",
         'Date,Price,Vol.\n"Jan 16, 2024","$1,005.00",1M\n"Jan 15, 2024","$1,020.25",2M\n"Jan 12, 2024","$1,010.50",-\n',
         "Date,Close,Adj Close\n1/12/24,9,1010.5\n1/15/24,9,1020.25\n1/16/24,9,1005\n",
+        "Index,X.Close,X.Adjusted\n2024-01-12,9,1010.5\n2024-01-15,9,1020.25\n2024-01-16,9,1005\n",
+        "index,Date,X\n1,2024-01-12,1010.5\n2,2024-01-15,1020.25\n3,2024-01-16,1005\n",
+        "Year,Month,Day,Open,Close\n2024,1,12,#DIV/0!,1010.5\n2024,1,15,1,1020.25\n2024,1,16,1,1005\n",
         "20240112\t1010.5\n20240115\t1020.25\n20240116\t1005\n",
         ",symbol,timestamp,close,close_time\n0,X,1705017600,1010.5,1705103999\n1,X,1705276800,1020.25,1705363199\n2,X,1705363200,1005,1705449599\n",
         "<TICKER>,<DATE>,<TIME>,<CLOSE>\nX,20240112,000000,1010.5\nX,20240115,000000,1020.25\nX,20240116,000000,1005\n",
@@ -130,6 +133,10 @@ def test_returns(rows, write):
         ("Date,Close\n2024-01-12,5\n,6\n2024-01-16,6", "row 3, column Date"),
         ("Date,Close\n2024-01-12,5\n2024-01-15,six\n2024-01-16,6", "row 3, column Close: 'six' is not a number"),
         ("Date,SPY,TLT\n2024-01-12,5,6\n2024-01-15,6,7", "Name one with --column"),
+        ("Date,A,B,C1,D\n2024-01-12,70,500,40,190\n2024-01-15,71,502,41,191", "Name one with --column"),
+        ("Date,Growth,Value\n2024-01-12,70,50\n2024-01-15,71,51", "several columns of prices"),
+        ("Date,Cumulative Return\n2024-01-12,0.01\n2024-01-15,0.02", "a running total"),
+        ("Date,Symbol,Close\n2024-01-12,A,5\n2024-01-15,B,6", "several assets"),
         ("Close,Volume\n5,6\n6,7", "found no column of dates"),
     ],
 )
@@ -171,3 +178,20 @@ def test_files_are_aligned_and_inputs_come_from_the_past(write):
         prices = trade.read_prices(one, other, inputs=["cpi"], input_file=macro)
     assert (prices.close.tolist(), len(notes)) == ([[1, 1.2, 1.3], [5, 6, 7]], 2)
     assert np.array_equal(prices.inputs["cpi"], [np.nan, 10, 20], equal_nan=True)
+
+
+def test_weekly_bars_are_not_matched_with_daily_ones():
+    daily = trade.random_walk(100)
+    with pytest.raises(InputError, match="bars of one length"):
+        trade.read_prices(daily, daily.part(slice(None, None, 5)))
+
+
+def test_a_repeated_row_does_not_shorten_a_lag(write):
+    prices = write("prices.csv", "Date,Close\n2024-01-12,5\n2024-01-15,6\n2024-01-16,7\n")
+    inputs = write("inputs.csv", "Date,x\n2024-01-12,1\n2024-01-15,2\n2024-01-15,2\n2024-01-16,3\n")
+    assert trade.read_prices(prices, inputs=["x"], input_file=inputs).inputs["x"][1:].tolist() == [1, 2]
+
+
+def test_log_returns(write):
+    prices = trade.read_prices(write("prices.csv", "Date,log_return\n2024-01-12,0.07\n2024-01-15,-0.07\n"))
+    assert prices.close[0, -1] == pytest.approx(1)

@@ -43,6 +43,11 @@ def read_dated_table(source: Any, date_column: str | None = None) -> Table:
 def times_of(table: Table, day_first: bool | None) -> Array:
     """With the clock from the next column, if that is where it is."""
     texts, clock = table.texts(table.key), table.key + 1
+    parts = [table.find(f"^{name}$") for name in ("month", "day")]
+    if words(table.columns[table.key]) == "year" and parts[0]:
+        texts = ["-".join(row) for row in zip(texts, *(table.texts(each[0]) for each in parts if each), strict=True)]
+    elif table.key and CLOCK.fullmatch(cell_text(table.cells[table.key - 1][0])):
+        clock = table.key - 1
     if clock < len(table.columns) and ":" not in texts[0]:
         first = cell_text(table.cells[clock][0])
         if CLOCK.fullmatch(first):

@@ -11,7 +11,7 @@ from riskpath.files.dates import is_date, month_names, parse_dates
 
 CLOCK = re.compile(
     r"(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)? ?"
-    r"(?:z|utc|gmt|[a-z]{1,3}t)? ?(?:([+-])(\d\d):?(\d\d)?)?",
+    r"(?:z|utc|gmt|[a-z]{1,3}t|[a-z]+/[a-z_]+)? ?(?:([+-])(\d\d):?(\d\d)?)?",
     re.IGNORECASE,
 )
 _SPLIT = re.compile(r"(.*?\S),?[ T]+(\d\d?:\d\d.*)")

@@ -15,29 +15,23 @@ from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError, warn
 from riskpath.files.dated_table import read_dated_table, times_of
 from riskpath.files.dates import parse_dates
-from riskpath.files.numbers import is_number
 from riskpath.files.packaged import package_file
 from riskpath.files.specification import Specification, Whole, between
-from riskpath.files.table import Table, list_rows, words
+from riskpath.files.table import Table, list_rows
+from riskpath.market.price_columns import (
+    ADJUSTED,
+    choose_column,
+    figures,
+    named,
+    quoted_column,
+    ranges_of,
+    refuse_levels,
+    returns_in,
+)
 from riskpath.market.prices import Prices, align
 
 PricesLike: TypeAlias = Any
 """Prices, a file, a pandas table or series, a list of those, bare numbers, or None for the built-in series."""
-
-_MISSING = frozenset(["", ".", "-", "--", "na", "n/a", "#n/a", "#n/a n/a", "nan", "nd", "null", "none"])
-_NOT_A_CLOSE = r"\b(open|high|low|vol|volume|time|date|change|chg|prev|previous|factor|dividends?)\b|%"
-_CLOSES = (
-    r"\badj(usted)? ?(clos|price)|\bclose adj|\btotal return (index|price)",
-    r"\b(clos(e|ing)|schluss\w*|cl[oô]ture|cierre|chiusura|fechamento|slot\w*|zamkni\w+)\b",
-    r"\b(last|settle|zuletzt|letzter|dernier|[uú]ltimo|laatste)\b",
-    r"\b(price|nav|kurs|precio|value|index|level)\b",
-)
-_RANGES = (
-    r"\b(open|er[oö]ffn\w*|ouv\w*|apertura|abertura)\b",
-    r"\b(high|hoch|haut|m[aá]ximo|massimo)\b",
-    r"\b(low|tief|bas|m[ií]nimo)\b",
-)
-_RETURNS = r"\b(returns?|ret|mkt)\b"
 
 
 class Columns(Specification):
@@ -109,101 +103,61 @@ def _read(source: Any, columns: Columns) -> Prices:
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "iloc"):
         raise InputError(f"needs a file or a pandas table, not {type(source).__name__}.", "prices")
     table = read_dated_table(source, columns.date_column)
-    times = times_of(table, columns.day_first)
-    column, kind = _choose(table, columns)
-    values = _figures(table, column)
-    rows = _in_order(table, times, values, column)
-    cash = None if columns.cash is None else _named(table, columns.cash)
-    in_percent = False
-    if kind == "returns":
-        # A name such as Mkt-RF says that another column has been taken off.
-        over = next(
-            (
-                each
-                for each in table.find("")
-                if table.columns[column].lower().endswith(f"-{table.columns[each].lower()}")
-            ),
-            None,
-        )
-        values, cash = values + (0 if over is None else _figures(table, over)), over if cash is None else cash
-        in_percent = _in_percent(table, column, values[rows], columns.percent)
-        close = _grown(table, column, values / (100 if in_percent else 1), times, rows)
-        source = f"returns{' in percent' * in_percent} in {table.columns[column]}" + (
-            "" if over is None else f" plus {table.columns[over]}"
-        )
+    for symbol in table.find(r"^(symbol|ticker|permno|isin)$"):
+        if len(found := sorted(set(table.texts(symbol)))) > 1:
+            raise InputError(
+                f"holds several assets, such as {found[0]} and {found[1]}. Save a file for each.", table.name
+            )
+    times, name = times_of(table, columns.day_first), PurePath(table.name).stem
+    if columns.returns is not None:
+        column, kind = named(table, columns.returns), "returns"
+    elif columns.column is not None:
+        column = named(table, columns.column, prices=True)
+        kind = "adjusted" if column in table.find(ADJUSTED) else "close"
     else:
+        column, kind = choose_column(table)
+    cash, percent, title = (
+        None if columns.cash is None else named(table, columns.cash),
+        columns.percent,
+        table.columns[column],
+    )
+    if kind == "returns":
+        values, percent = returns_in(table, column, percent)
+        origin = f"returns{' in percent' * percent} in {title}"
+        # A name such as Mkt-RF says that another column has been taken off.
+        for over in (each for each in table.find("") if title.lower().endswith(f"-{table.columns[each].lower()}")):
+            values, origin = values + returns_in(table, over, percent)[0], f"{origin} plus {table.columns[over]}"
+            cash = over if cash is None else cash
+        rows = _in_order(table, times, values, column)
+        refuse_levels(table, column, values[rows])
+        close = _grown(table, column, values, times, rows)
+    else:
+        values, origin = figures(table, column), f"column {title}"
         table.refuse(
             values <= 0, column, "a price must be above zero. If these are returns, name the column with --returns."
         )
-        close, source = values[rows], f"column {table.columns[column]}"
-    name = PurePath(table.name).stem if table.name != "the table" else table.columns[column]
-    adjusted = kind in ("adjusted", "returns") or None
+        rows = _in_order(table, times, values, column)
+        close = values[rows]
+    quoted = quoted_column(table) if kind == "adjusted" else None
     prices = Prices(
-        (name,),
+        (title if table.name == "the table" else name,),
         times[rows],
         close[None],
-        (source,),
-        adjusted,
-        _ranges(table, column, kind, rows),
+        (origin,),
+        kind in ("adjusted", "returns") or None,
+        ranges_of(table, column, kind, rows),
         inputs=_inputs(table, times, times[rows], columns),
+        quoted=None if quoted is None else figures(table, quoted, True)[rows],
     )
-    if kind == "adjusted" and len(plain := [each for each in table.find(_CLOSES[1]) if each != column]) == 1:
-        prices = replace(prices, quoted=_figures(table, plain[0])[rows])
     if cash is None:
         return prices
-    grown = _grown(table, cash, _figures(table, cash) / (100 if in_percent or columns.percent else 1), times, rows)
+    grown = _grown(table, cash, returns_in(table, cash, percent or "%" in table.columns[cash])[0], times, rows)
     if (yearly := np.log(grown[-1] / grown[0]) / len(rows) * prices.bars_per_year) > 0.25:
         raise InputError(
             f"would earn {yearly:.0%} a year. It must hold each bar's return, not a yearly rate.",
             f"{table.name}, column {table.columns[cash]}",
         )
     return replace(prices, cash=grown)
-
-
-def _choose(table: Table, columns: Columns) -> tuple[int, str]:
-    """The column to trade, and whether it is `adjusted`, `close`, `bar` (the last of four unnamed prices) or
-    `returns`."""
-    if columns.returns is not None:
-        return _named(table, columns.returns), "returns"
-    if columns.column is not None:
-        column = _named(table, columns.column)
-        return column, "adjusted" if column in table.find(_CLOSES[0]) else "close"
-    numeric = [each for each in table.find("") if any(map(is_number, table.cells[each][:: max(len(table) // 50, 1)]))]
-    others = table.find(_NOT_A_CLOSE)
-    for kind, pattern in zip(("adjusted", "close", "close", "close", "returns"), (*_CLOSES, _RETURNS), strict=True):
-        found = [each for each in table.find(pattern) if each in numeric and each not in others]
-        if len(found) > 1:
-            raise InputError(
-                f"has several columns of {'returns' if kind == 'returns' else 'prices'}: {table.listing(found)}. Name "
-                f"one with --{'returns' if kind == 'returns' else 'column'}.",
-                table.name,
-            )
-        if found:
-            return found[0], kind
-    if len(numeric) == 1 and not re.search(r"\b(vol|volume|change|chg)\b|%", words(table.columns[numeric[0]])):
-        return numeric[0], "close"
-    if len(numeric) >= 4:
-        first, high, low, last = (_figures(table, each) for each in numeric[:4])
-        if np.mean((high >= np.maximum(first, last)) & (low <= np.minimum(first, last))) > 0.99:
-            return numeric[3], "bar"
-    raise InputError(
-        f"has no column that is plainly the close, among {table.listing()}. Name one with --column or --returns.",
-        table.name,
-    )
-
-
-def _named(table: Table, name: str) -> int:
-    """In full, or by its first words where a header has several rows."""
-    starting = table.find(rf"^{re.escape(words(name))}\b")
-    return starting[0] if len(starting) == 1 else table.named(name)
-
-
-def _figures(table: Table, column: int) -> Floats:
-    """NaN where the export marks a figure as missing."""
-    cells = table.cells[column]
-    if not isinstance(cells, np.ndarray):
-        cells = ["" if isinstance(cell, str) and cell.strip().lower() in _MISSING else cell for cell in cells]
-    return replace(table, cells=[*table.cells[:column], cells, *table.cells[column + 1 :]]).numbers(column, blanks=True)
 
 
 def _in_order(table: Table, times: Array, values: Floats, column: int) -> Array:
@@ -214,89 +168,55 @@ def _in_order(table: Table, times: Array, values: Floats, column: int) -> Array:
     if missing.any():
         warn(f"{table.name}, {list_rows(numbers[missing])}: left out, as {table.columns[column]} has no figure there.")
     rows = np.flatnonzero(~missing)
-    rows = rows[np.argsort(times[rows], kind="stable")]
-    repeats = np.flatnonzero(times[rows[1:]] == times[rows[:-1]])
-    for place in repeats[values[rows[repeats]] != values[rows[repeats + 1]]]:
-        one, other = rows[place : place + 2]
-        raise InputError(
-            f"{times[one]} has two figures, {values[one]:.10g} and {values[other]:.10g}.",
-            f"{table.name}, rows {numbers[one]} and {numbers[other]}",
+    kept = _distinct(table, times, values, rows)
+    if len(kept) < len(rows):
+        warn(
+            f"{table.name}, {list_rows(numbers[np.setdiff1d(rows, kept)])}: counted once, as the date and figure "
+            "repeat."
         )
-    if len(repeats):
-        warn(f"{table.name}, {list_rows(numbers[rows[repeats + 1]])}: counted once, as the date and figure repeat.")
+    return kept
+
+
+def _distinct(table: Table, times: Array, values: Floats, rows: Array) -> Array:
+    """One of these rows for each time, oldest first. Two figures for one time are an error."""
+    rows = rows[np.lexsort((values[rows], times[rows]))]
+    repeats = np.flatnonzero(times[rows[1:]] == times[rows[:-1]])
+    for place in repeats[values[rows[repeats]] < values[rows[repeats + 1]]]:
+        one, other = sorted(rows[place : place + 2])
+        where = f"{table.name}, rows {table.row_numbers[one]} and {table.row_numbers[other]}"
+        raise InputError(f"{times[one]} has two figures, {values[one]:.10g} and {values[other]:.10g}.", where)
     return np.delete(rows, repeats + 1)
 
 
-def _in_percent(table: Table, column: int, values: Floats, stated: bool | None) -> bool:
-    if any("%" in text for text in table.texts(column)[:100]):
-        return False
-    if stated is not None or "%" in table.columns[column]:
-        return stated is not False
-    typical = np.median(np.abs(values))
-    if 0.08 < typical < 0.25 and values.min() > -1:
-        raise InputError(
-            "could be fractions or percent. Say which with --percent or --no-percent.",
-            f"{table.name}, column {table.columns[column]}",
-        )
-    return bool(typical > 0.08 or values.min() <= -1)
-
-
 def _grown(table: Table, column: int, returns: Floats, times: Array, rows: Array) -> Floats:
-    """What 1 became. A return that is missing between two others cannot be made up."""
+    """What 1 became by each of these rows. A return that is missing on one of them, or between two, cannot be made
+    up."""
     between = (times >= times[rows[0]]) & (times <= times[rows[-1]])
     table.refuse(between & np.isnan(returns), column, "is missing between other returns.")
     table.refuse(
         between & ((returns <= -1) | (returns > 100)), column, "a return must be above -100%, and at most 10,000%."
     )
-    logs = np.log1p(returns[rows]).cumsum()
+    every = _distinct(table, times, returns, np.flatnonzero(between))
+    logs = np.log1p(returns[every]).cumsum()
     if np.abs(logs).max() > 500:
         raise InputError(
             "does not hold returns: they compound beyond any price.", f"{table.name}, column {table.columns[column]}"
         )
-    return np.exp(logs)
-
-
-def _ranges(table: Table, column: int, kind: str, rows: Array) -> Floats | None:
-    """Opens, highs and lows, scaled as the close is. None unless they fit the closes."""
-    if kind == "returns":
-        return None
-    adjusted = table.find(r"\badj")
-    found = [
-        [
-            each
-            for each in table.find(pattern)
-            if each not in adjusted and each not in table.find(r"\b(time|date|interest)\b")
-        ]
-        for pattern in (*_RANGES, _CLOSES[1])
-    ]
-    chosen = (
-        [[each] for each in range(column - 3, column + 1)]
-        if kind == "bar"
-        else [*found[:3], found[3] if kind == "adjusted" else [column]]
-    )
-    if any(len(each) != 1 for each in chosen):
-        return None
-    first, high, low, last = (_figures(table, each[0])[rows] for each in chosen)
-    fits = (low > 0) & (first > 0) & (high >= last * 0.999) & (low <= last * 1.001)
-    if fits.mean() < 0.9:
-        return None
-    # A bar whose range is missing or wrong is taken as its close alone.
-    shares = np.where(fits, np.array([first, high, low]) / np.where(fits, last, 1), 1)
-    return _figures(table, column)[rows] * np.array(
-        [shares[0], np.maximum(shares.max(axis=0), 1), np.minimum(shares.min(axis=0), 1)]
-    )
+    return np.exp(logs[np.searchsorted(times[every], times[rows])])
 
 
 def _inputs(table: Table, times: Array, closes: Array, columns: Columns) -> dict[str, Floats]:
-    inputs, order = {}, np.argsort(times, kind="stable")
-    # A day's figure is known only when the day ends.
-    known = times[order] + np.timedelta64(int(times.dtype == "datetime64[D]" != closes.dtype), "D")
+    inputs = {}
     for entry in columns.inputs:
         own = re.fullmatch(r"(.+):(\d{1,4})", entry)
         name, lag = (own[1], int(own[2])) if own else (entry, columns.lag)
-        values = np.append(np.full(lag + 1, np.nan), _figures(table, _named(table, name))[order])[: len(order) + 1]
+        given = figures(table, named(table, name))
+        rows = _distinct(table, times, given, np.arange(len(times)))
+        values = np.append(np.full(lag + 1, np.nan), given[rows])[: len(rows) + 1]
         latest = np.maximum.accumulate(np.arange(len(values)) * ~np.isnan(values))
-        inputs[name] = values[latest][np.searchsorted(known, closes, side="right")]
-        if np.isnan(inputs[name][-1]):
+        # A day's figure is known only when the day ends.
+        known = times[rows] + np.timedelta64(int(times.dtype == "datetime64[D]" != closes.dtype), "D")
+        seen = inputs[entry if name in inputs else name] = values[latest][np.searchsorted(known, closes, side="right")]
+        if np.isnan(seen[-1]):
             raise InputError("has no figure published by the last close.", f"{table.name}, column {name}")
     return inputs

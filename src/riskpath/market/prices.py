@@ -81,9 +81,9 @@ class Prices:
         return str(self.times[bar])
 
     def bar_at(self, when: Any, place: str = "test from") -> int:
-        """The first bar at or after a time. A Python integer counts bars."""
-        if isinstance(when, int):
-            return when
+        """The first bar at or after a time. An integer counts bars, so write a year as text."""
+        if isinstance(when, int | np.integer):
+            return int(when)
         return int(np.searchsorted(self.times, parse_times([str(when).strip()], lambda _: place, starts=True)[0]))
 
     def bars_through(self, when: Any, place: str) -> int:
@@ -150,7 +150,15 @@ class Prices:
 
     def table(self) -> dict[str, Any]:
         ranges = {} if self.ranges is None else dict(zip(("open", "high", "low"), self.ranges, strict=True))
-        closes = dict(zip(self.names if len(self.names) > 1 else ["close"], self.close, strict=True))
+        closes = dict(
+            zip(
+                self.names
+                if len(self.names) > 1
+                else ["adj_close" if self.adjusted and self.ranges is None else "close"],
+                self.close,
+                strict=True,
+            )
+        )
         return {"date": self.times.astype(str), **ranges, **closes}
 
 
@@ -163,6 +171,18 @@ def align(assets: Sequence[Prices]) -> Prices:
         raise InputError(
             "some have several bars a day and some do not, so their closes cannot be matched.", ", ".join(names)
         )
+    finest = max(each.bars_per_year for each in assets)
+    for each in assets:
+        month_ends = np.all(
+            (each.times + np.timedelta64(1, "D")).astype("datetime64[M]") != each.times.astype("datetime64[M]")
+        )
+        # Many exports date a long bar by its start, so its close would be matched with an earlier one.
+        if each.bars_per_year < 0.6 * finest and not month_ends:
+            raise InputError(
+                f"has {each.bars_per_year:,.0f} bars a year, and another file has {finest:,.0f}. Use bars of one "
+                "length.",
+                each.name,
+            )
     times = reduce(np.intersect1d, (each.times for each in assets))
     if len(times) < 2:
         raise InputError("have no two dates in common.", ", ".join(names))

@@ -49,6 +49,7 @@ def backtest_page(run: "Backtest", *, full: bool = True) -> Page:
         "bars."
     )
     cash = "from the file" if run.prices.cash is not None else f"{settings.cash_rate:.2%} a year"
+    way = f", {settings.training if len(run.positions) == 1 else 'batch'}" * (settings.method == "rrl")
     facts = [
         ("Prices", source_text(run.prices)),
         (
@@ -58,7 +59,7 @@ def backtest_page(run: "Backtest", *, full: bool = True) -> Page:
         ),
         (
             "Trader",
-            f"{settings.method}{f', {settings.training}' * (settings.method == 'rrl')}, for {settings.objective}; "
+            f"{settings.method}{way}{f', for {settings.objective}' * (settings.method != 'forecast')}; "
             f"{'long or short' if settings.short else 'long or cash'}; {settings.members} voting; seed {run.seed}",
         ),
     ]

@@ -70,6 +70,8 @@ class Settings(Specification):
                     else f"does not apply to the method {self.method}.",
                     key,
                 )
+        if self.training == "online" and self.step * self.weight_decay >= 0.5:
+            raise InputError("times weight_decay must be under 0.5, or the weights swing ever wider.", "step")
         return self
 
     @property

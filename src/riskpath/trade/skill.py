@@ -1,8 +1,9 @@
 """Whether positions were timed: is the record better than the same positions would make at other times?
 
-The statistic sums each position, less its mean, times the next return, less its mean. So being long a rising market
-adds nothing. It is scaled by its own spread, so that trading only in rough markets adds nothing either. Sliding the
-positions round the test period keeps their exposure, turnover and serial dependence, and that of the returns.
+The statistic sums each position, less its mean so far, times the next return, less the mean of later ones. So being
+long a rising market adds nothing. Means over the whole test would flatter a contrarian (Stambaugh 1999). It is scaled
+by its own spread, so that trading only in rough markets adds nothing either. Sliding the positions round the test period keeps
+their exposure, turnover and serial dependence, and that of the returns.
 """
 
 import math
@@ -50,10 +51,11 @@ def _timing(record: Record) -> Floats:
     def slid_sums(positions: Floats, returns: Floats) -> Floats:
         return np.fft.irfft((np.fft.rfft(positions).conj() * np.fft.rfft(returns)).sum(axis=0), returns.shape[-1])
 
-    positions, returns = (
-        each[:, 1:] - each[:, 1:].mean(axis=1, keepdims=True)
-        for each in (record.held, record.returns.assets - record.returns.cash)
-    )
+    held, excess = record.held[:, 1:], (record.returns.assets - record.returns.cash)[:, 1:]
+    done = np.arange(1, held.shape[1] + 1)
+    positions = (held - held.cumsum(axis=1) / done)[:, :-1]
+    left, later = done[-2::-1], excess[:, :0:-1].cumsum(axis=1)[:, ::-1]
+    returns = (excess[:, :-1] - later / left) * np.sqrt(left / (left + 1))
     variance = sum(
         slid_sums(position * positions, asset * returns) for position, asset in zip(positions, returns, strict=True)
     )

@@ -90,6 +90,8 @@ class Trader:
             names != about["assets"] and sorted(names) == sorted(about["assets"])
         ):
             raise InputError(f"the trader holds {', '.join(about['assets'])}, in that order.", prices.name)
+        if names != about["assets"]:
+            warn(f"the trader learned from {', '.join(about['assets'])}, and these prices are {prices.name}.")
         if list(prices.inputs) != about["inputs"]:
             raise InputError(f"the trader needs the inputs {', '.join(about['inputs']) or 'none'}.", prices.name)
         if prices.times[-1] < self.starts[0]:
