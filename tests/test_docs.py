@@ -42,7 +42,7 @@ def test_commands(code, riskpath):
 
 @pytest.mark.parametrize("code", blocks("toml"))
 def test_specifications(code, write):
-    if "wealth" in code:
+    if "wealth" in code or "[accounts]" in code:
         assert retire.solve(retire.load(write("plan.toml", code))).spend() > 0
     elif "[[transition]]" in code:
         assert mdp.multistate.reserves(write("model.toml", code)).premium > 0

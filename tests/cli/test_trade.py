@@ -15,7 +15,7 @@ def test_run_save_and_signal(riskpath, file, tmp_path):
     out, model, page = (tmp_path / name for name in ("out.csv", "trader.safetensors", "page.html"))
     options = "--short", "--cost", "0.2%", "--test-from", "2003-01-06", "--json"
     found = riskpath("trade", "run", file, *options, "--out", out, "--save", model, "--report", page).json
-    rows, close = pd.read_csv(out, index_col="date"), pd.read_csv(file, index_col="date")["close"]
+    rows, close = pd.read_csv(out, index_col="date"), pd.read_csv(file, index_col="date")["adj_close"]
     held = rows["position"].shift(fill_value=0)
     expected = (1 + held * close.pct_change()[rows.index]) * (1 - 0.002 * (rows["position"] - held).abs()) - 1
     assert rows.index[0] == "2003-01-06"

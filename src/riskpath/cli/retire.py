@@ -1,14 +1,14 @@
 """`riskpath retire`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from riskpath.cli.output import Json, Report, Seed, check_outputs, present, progress_bar, say
+from riskpath.cli.output import Json, Report, Seed, check_files, check_outputs, present, progress_bar, say
 from riskpath.errors import InputError, warn
 from riskpath.files.export import is_table_path, write_table
 
@@ -50,14 +50,15 @@ def plan(
 ) -> None:
     """The best spending and stock share, and what each popular rule would cost."""
     from riskpath import retire
-    from riskpath.report.retirement import plan_page
+    from riskpath.report.households import advice_page
 
     chosen, name, inputs = _plan(file, age=age, wealth=wealth, income=income, sex=sex, risk_aversion=risk_aversion)
-    check_outputs(inputs, out, report)
-    advice = retire.advise(chosen, seed=seed)
+    check_files(out, inputs, report)
+    with progress_bar("Learning") if retire.needs_learning(chosen) else nullcontext() as progress:
+        advice = retire.advise(chosen, seed=seed, progress=progress)
     if out is not None:
-        write_table(retire.lookup_table(advice.on_own.optimum), out)
-    present(lambda: {"plan": name} | advice.summary(), partial(plan_page, advice, name), as_json, report)
+        write_table(advice.table(), out)
+    present(lambda: {"plan": name} | advice.summary(), partial(advice_page, advice, name), as_json, report)
 
 
 @app.command()
@@ -87,7 +88,7 @@ def learn(
 ) -> None:
     """Learn a policy by simulation, and score it against the optimum. Run it again to resume after an interruption."""
     from riskpath import retire
-    from riskpath.report.retirement import learning_page
+    from riskpath.report.households import advice_page
     from riskpath.retire.learning import Settings
 
     chosen, name, inputs = _plan(file, age=age, wealth=wealth, income=income, sex=sex, risk_aversion=risk_aversion)
@@ -99,10 +100,10 @@ def learn(
         if not learned.succeeded:
             warn("learning fell more than 1% short of the optimum. Do not act on it: use `riskpath retire plan`.")
         if out is not None and is_table_path(out):
-            write_table(retire.lookup_table(learned), out)
+            write_table(learned.table(), out)
         elif out is not None:
             retire.save_policy(learned, out)
-        present(lambda: {"plan": name} | learned.summary(), partial(learning_page, learned, name), as_json, report)
+        present(lambda: {"plan": name} | learned.summary(), partial(advice_page, learned, name), as_json, report)
 
 
 @app.command()
@@ -158,7 +159,8 @@ def spend(
     from riskpath.report.retirement import answer_page
     from riskpath.retire.plan import Standing
 
-    policy = retire.load_policy(model)
+    saved = retire.load_policy(model)
+    policy = saved.policy if isinstance(saved, retire.HouseholdAdvice) else saved
     now = Standing(age=age or policy.plan.age, wealth=wealth or policy.plan.wealth)
     answer = now.model_dump() | {
         "spend": policy.spend(now.age, now.wealth),

@@ -16,6 +16,8 @@ STOCKS_AND_BONDS = {"stocks": {"mean": 0.06, "sd": 0.18}, "bonds": {"mean": 0.01
 WIDEST_NORMAL_SHOCK, WORST_NORMAL_YEAR = 4.0, 0.1
 """A normal return can lose everything, and that remote tail would decide a cautious plan. So it is cut off."""
 
+WIDEST_FAT_SHOCK = 6.0
+
 Mean = Annotated[Number, between(-0.2, 0.24, rate=True)]
 Deviation = Annotated[Number, between(0, 0.6, rate=True)]
 
@@ -43,7 +45,11 @@ class Market(Specification):
     stocks: Asset | None = None
     bonds: Asset | None = None
     correlation: Annotated[Number, between(-1, 1, rate=True)] = 0.0
-    distribution: Annotated[Literal["lognormal", "normal"], AnyCase] = "lognormal"
+    distribution: Annotated[Literal["lognormal", "normal", "student"], AnyCase] = "lognormal"
+    degrees: Annotated[Number, between(3, 100)] | None = None
+    """Of freedom, for `student`; 5 unless given."""
+    persistence: Annotated[Number, between(1.1, 50)] | None = None
+    """The mean length in years of the runs that are drawn from a history."""
     history: History | None = None
     stock_share: Share | None = None
     fee: Annotated[Number, between(0, 0.049, rate=True)] = 0.0
@@ -67,7 +73,11 @@ class Market(Specification):
             raise InputError(f"give only one of {' and '.join(chosen)}.")
         if self.correlation and self.stocks is None:
             raise InputError("applies only to stocks and bonds given by mean and sd.", "correlation")
-        if self.distribution == "normal" and self.history is not None:
+        if self.persistence and self.history is None:
+            raise InputError('needs a history to draw runs from, such as history = "builtin".', "persistence")
+        if self.degrees and self.distribution != "student":
+            raise InputError('applies only to distribution = "student".', "degrees")
+        if self.distribution != "lognormal" and self.history is not None:
             raise InputError("does not apply to a history.", "distribution")
         if self.stock_share is not None and not self.has_two_assets:
             raise InputError("needs stocks and bonds, or a history of both.", "stock_share")
@@ -80,7 +90,8 @@ class Market(Specification):
     @property
     def description(self) -> str:
         if self.history is not None:
-            text = f"years drawn at random from {self.history.description}"
+            runs = f"runs of {self.persistence:g} years on average" if self.persistence else "years"
+            text = f"{runs} drawn at random from {self.history.description}"
             series = (
                 {"stocks": self.history.stocks, "bonds": self.history.bonds}
                 if self.history.bonds
@@ -152,4 +163,23 @@ class Market(Specification):
             return np.maximum(
                 1 + asset.mean + asset.sd * np.clip(shock, -WIDEST_NORMAL_SHOCK, WIDEST_NORMAL_SHOCK), WORST_NORMAL_YEAR
             )
+        if self.distribution == "student" and asset.sd:
+            return _student(asset, self.degrees or 5, shock)
         return (1 + asset.mean) * np.exp(asset.log_sd * shock - asset.log_sd**2 / 2)
+
+
+def _student(asset: Asset, degrees: float, shock: Floats) -> Floats:
+    """Log returns from Student's t with the asset's mean and deviation. Without a cut-off they would have no mean."""
+    from scipy.special import ndtr, stdtrit
+
+    normal = np.linspace(-8, 8, 1601)
+    fat = np.clip(
+        -np.sign(normal) * stdtrit(degrees, ndtr(-np.abs(normal))) * (1 - 2 / degrees) ** 0.5,
+        -WIDEST_FAT_SHOCK,
+        WIDEST_FAT_SHOCK,
+    )
+    chance, scale = np.exp(-(normal**2) / 2) / np.exp(-(normal**2) / 2).sum(), asset.log_sd
+    for _ in range(30):
+        mean = chance @ np.exp(scale * fat)
+        scale *= (asset.log_sd**2 / np.log(chance @ np.exp(2 * scale * fat) / mean**2)) ** 0.3
+    return (1 + asset.mean) * np.exp(scale * np.interp(shock, normal, fat)) / (chance @ np.exp(scale * fat))

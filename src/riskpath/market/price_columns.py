@@ -33,7 +33,7 @@ def choose_column(table: Table) -> tuple[int, str]:
     for pattern in (ADJUSTED, _CLOSE, _LAST, _PRICE, _VAGUE, _RETURNS):
         found = [each for each in table.find(pattern) if each in usable]
         kind = {ADJUSTED: "adjusted", _RETURNS: "returns"}.get(pattern, "close")
-        if found and pattern == _VAGUE:
+        if found and pattern == _VAGUE and found[0] in table.find("value"):
             # Beside other prices, a column called Value is one fund among several.
             found += [
                 each

@@ -9,7 +9,8 @@ from riskpath.retire import Advice, Check, Comparison, Learned, Plan, Score
 from riskpath.retire.assumptions import assumptions
 from riskpath.retire.benchmark_rules import RULES, SHORTEST_HORIZON, title_of
 from riskpath.retire.checking import BATCHES, PATHS_PER_BATCH
-from riskpath.retire.lookup import wealth_levels
+from riskpath.retire.lookup import AnyPolicy, wealth_levels
+from riskpath.retire.plan_file import lay_out
 from riskpath.retire.policy import PlanPolicy
 from riskpath.retire.problem import problem_of
 
@@ -27,8 +28,10 @@ def plan_page(advice: Advice, name: str = "your plan", *, full: bool = True) -> 
     if full:
         sections += _details(comparison, "optimal", best) + _help_details(advice.with_help)
     else:
-        sections.append(_lookup(best, full))
-    return Page(f"What to spend: {name}", [*_actions(best), worth], [*sections, _assumptions(advice.plan, full)])
+        sections.append(lookup_section(best, full))
+    return Page(
+        f"What to spend: {name}", [*actions_of(best), worth], [*sections, assumptions_section(advice.plan, full)]
+    )
 
 
 def learning_page(learned: Learned, name: str = "your plan", *, full: bool = True) -> Page:
@@ -52,10 +55,10 @@ def learning_page(learned: Learned, name: str = "your plan", *, full: bool = Tru
         sections += [Section("How it learned", [learned.plot()]), _rules(learned.comparison, full)]
         sections += _details(learned.comparison, "learned", learned) + _help_details(learned.with_help)
     else:
-        sections.append(_lookup(learned, full))
+        sections.append(lookup_section(learned, full))
     scored = ("None", "score: it can leave nothing") if score is None else (f"{score:.3%}", "as good as the optimum")
-    sections.append(_assumptions(learned.stated_plan, full))
-    return Page(f"A learned plan: {name}", [*_actions(learned), scored], sections)
+    sections.append(assumptions_section(learned.stated_plan, full))
+    return Page(f"A learned plan: {name}", [*actions_of(learned), scored], sections)
 
 
 def check_page(check: Check, name: str = "your plan", *, full: bool = True) -> Page:
@@ -84,6 +87,10 @@ def check_page(check: Check, name: str = "your plan", *, full: bool = True) -> P
             )
             + f" For one in ten of them it starts by age {check.run_out_age(0.1)}."
         )
+    if check.plan.partner:
+        told.append(
+            f"A survivor spends {check.plan.partner.survivor_needs:.0%} of it. In the replay, both of you live on."
+        )
     if check.plan.subsistence:
         told.append("Outside help does not count as paying, and is not in these figures.")
     if replay.start_years:
@@ -93,17 +100,22 @@ def check_page(check: Check, name: str = "your plan", *, full: bool = True) -> P
     sections = [Section("", told), _replay(check, full)]
     if full:
         sections.insert(1, Section("When the money runs out", [check.plot()]))
-        sections += _fans(check.plan, check.spending, check.wealth)
+        sections += fan_sections(check.plan, check.spending, check.wealth)
     title = f"Whether {money(check.spend)} a year holds: {name}"
-    return Page(title, headlines, [*sections, _assumptions(check.plan, full)])
+    return Page(title, headlines, [*sections, assumptions_section(check.plan, full)])
 
 
-def answer_page(policy: PlanPolicy, age: int, wealth: float) -> Page:
-    return Page(f"At {age} with savings of {money(wealth)}", _actions(policy, age, wealth), [])
+def answer_page(policy: AnyPolicy, age: int, wealth: float) -> Page:
+    return Page(f"At {age} with savings of {money(wealth)}", actions_of(policy, age, wealth), [])
 
 
-def _actions(policy: PlanPolicy, age: int | None = None, wealth: float | None = None) -> list[tuple[str, str]]:
-    actions = [(money(policy.spend(age, wealth)), "to spend this year, income included, before tax")]
+def actions_of(policy: AnyPolicy, age: int | None = None, wealth: float | None = None) -> list[tuple[str, str]]:
+    actions = [
+        (
+            money(policy.spend(age, wealth)),
+            f"to spend this year, income included, {'after' if policy.plan.tax else 'before'} tax",
+        )
+    ]
     if (share := policy.stock_share(age, wealth)) is not None:
         actions.append((f"{share:.0%}", "of savings to hold in stocks"))
     return actions
@@ -119,7 +131,7 @@ def _this_year(policy: PlanPolicy, score: Score) -> list[str]:
         action += f" ({withdrawal / policy.plan.wealth:.1%})"
     if problem.expense[0]:
         action += f", which also covers this year's expenses of {money(problem.expense[0])}"
-    year = _late_year(policy.plan)
+    year = late_year(policy.plan)
     told = [
         f"{action}. Spending then follows markets and age: at {policy.plan.age + year} it is typically "
         f"{money(outcomes.spending[2, year])}, and in the worst one life in twenty "
@@ -130,9 +142,9 @@ def _this_year(policy: PlanPolicy, score: Score) -> list[str]:
     return told
 
 
-def _late_year(plan: Plan) -> int:
+def late_year(plan: Plan) -> int:
     """The year that a quarter of people reach."""
-    return int(np.sum(plan.life_table().survival() >= 0.25)) - 1
+    return int(np.sum(lay_out(plan).life.survival() >= 0.25)) - 1
 
 
 def _help(with_help: Comparison | None) -> list[Section]:
@@ -152,11 +164,11 @@ def _help(with_help: Comparison | None) -> list[Section]:
 def _help_details(with_help: Comparison | None) -> list[Section]:
     if with_help is None:
         return []
-    return [Section("Spending if you count on outside help", _lookup(with_help.optimum, full=True).parts)]
+    return [Section("Spending if you count on outside help", lookup_section(with_help.optimum, full=True).parts)]
 
 
 def _scores(comparison: Comparison) -> Table:
-    year, rows = _late_year(comparison.plan), []
+    year, rows = late_year(comparison.plan), []
     for name, score in comparison.scores.items():
         if score.cost_per_year is not None and score.efficiency is not None:
             cost = [
@@ -215,12 +227,12 @@ def _details(comparison: Comparison, name: str, policy: PlanPolicy) -> list[Sect
     rates = f"What each plan takes from savings at each age, for someone who then has {money(policy.plan.wealth)}."
     return [
         Section("Spending rate by age", [rates, comparison.plot()]),
-        *_fans(policy.plan, outcomes.spending, outcomes.wealth),
-        _lookup(policy, full=True),
+        *fan_sections(policy.plan, outcomes.spending, outcomes.wealth),
+        lookup_section(policy, full=True),
     ]
 
 
-def _fans(plan: Plan, spending: Floats, wealth: Floats) -> list[Section]:
+def fan_sections(plan: Plan, spending: Floats, wealth: Floats) -> list[Section]:
     from riskpath.retire.plots import fan
 
     text = "The range over good and bad markets, in today's prices, if you are alive at that age."
@@ -230,7 +242,7 @@ def _fans(plan: Plan, spending: Floats, wealth: Floats) -> list[Section]:
     ]
 
 
-def _lookup(policy: PlanPolicy, full: bool) -> Section:
+def lookup_section(policy: AnyPolicy, full: bool) -> Section:
     life, levels, stride = policy.problem.life, wealth_levels(policy), 5 if full else 10
     last = max(100, life.age + 10)
     ages = [age for age in life.ages if age == life.age or (age % stride == 0 and age <= last)]
@@ -238,7 +250,8 @@ def _lookup(policy: PlanPolicy, full: bool) -> Section:
         levels = levels[int(np.searchsorted(levels, policy.plan.wealth)) % 2 :: 2]
     header = ["Age", *map(money, levels)]
     parts: list[str | Table] = [
-        "Each year, find your age down the side and your savings along the top.",
+        "Each year, find your age down the side and your savings along the top."
+        + " This holds while both of you are alive." * bool(policy.plan.partner),
         Table(header, [[str(age), *map(money, policy.spend(age, levels))] for age in ages]),
     ]
     if full and policy.problem.returns.has_choice:
@@ -274,6 +287,6 @@ def _replay(check: Check, full: bool) -> Section:
     return Section("Replayed through history", parts)
 
 
-def _assumptions(plan: Plan, full: bool) -> Section:
+def assumptions_section(plan: Plan, full: bool) -> Section:
     stated = [row for row in assumptions(plan).items() if full or not row[1].startswith("no")]
     return Section("Assumptions", [Table([], stated, numeric=False)])

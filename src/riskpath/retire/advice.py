@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from riskpath.retire.assumptions import assumptions
 from riskpath.retire.benchmark_rules import RULES
 from riskpath.retire.comparison import Comparison, compare
+from riskpath.retire.lookup import lookup_table
 from riskpath.retire.plan import Plan
 
 if TYPE_CHECKING:
@@ -27,6 +28,9 @@ class Advice:
             "with_help": help_summary(self.with_help),
             "assumptions": assumptions(self.plan),
         }
+
+    def table(self) -> dict[str, Any]:
+        return lookup_table(self.on_own.optimum)
 
     def plot(self) -> "Figure":
         return self.on_own.plot()

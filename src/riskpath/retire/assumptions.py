@@ -1,27 +1,28 @@
 """Every assumption behind a result, in plain words."""
 
-from riskpath.retire.plan import Flow, Plan
-from riskpath.retire.problem import problem_of
+from riskpath.retire.plan import Plan
+from riskpath.retire.preferences import Utility
+from riskpath.retire.terms import Flow, Income
 
 
 def assumptions(plan: Plan) -> dict[str, str]:
-    problem = problem_of(plan.without_help())
-    life, market = problem.life, plan.market
+    life, market = plan.life_table(), plan.market
     stated = {
         "You": f"aged {plan.age}, with savings of {plan.wealth:,.0f} before this year's income",
-        "Income": _flows(plan.income, life.ages),
-        "Expenses": _flows(plan.expense, life.ages),
+        "Income": _flows(plan.income, plan),
+        "Expenses": _flows(plan.expense, plan),
         "Mortality": f"{life.description}. You can expect to live to {plan.age + life.expectancy()[0]:.1f}; "
         f"the plan runs to {life.ages[-1]}",
-        "Market": f"after inflation, {market.description}. Each year's return is independent of the last",
+        "Market": f"after inflation, {market.description}"
+        + ". Each year's return is independent of the last" * (not market.persistence),
         "Fees": f"{market.fee * 100:.4g}% of savings a year" if market.fee else "none",
         "Risk aversion": f"{plan.risk_aversion:g}. A coin toss between spending 10% more and 10% less feels like "
         f"a sure cut of {_cost_of_coin_toss(plan):.1%}",
         "Time preference": f"{plan.time_preference * 100:.4g}% a year" if plan.time_preference else "none",
         "Bequest": "no wish to leave money",
         "Outside help": "none",
-        "Money": "in today's prices, before tax. Income arrives and spending is paid at the start of each year, "
-        "with no borrowing or short sales",
+        "Money": f"in today's prices, {'after' if plan.tax else 'before'} tax. Income arrives and spending is paid at "
+        "the start of each year, with no borrowing or short sales",
     }
     if plan.bequest:
         stated["Bequest"] = f"an estate counts as {plan.bequest:g} more years of spending"
@@ -29,19 +30,75 @@ def assumptions(plan: Plan) -> dict[str, str]:
             stated["Bequest"] += f", once your own spending is above {plan.bequest_threshold:,.0f}"
     if plan.subsistence:
         stated["Outside help"] = f"tops spending up to {plan.subsistence:,.0f} once the money is gone"
+    return stated | _household(plan)
+
+
+def _household(plan: Plan) -> dict[str, str]:
+    stated, partner, annuity, accounts, tax = {}, plan.partner, plan.annuity, plan.accounts, plan.tax
+    if partner:
+        life = plan.life_tables()[1]
+        stated["Partner"] = (
+            f"aged {partner.age}; {life.description}; can expect to live to {partner.age + life.expectancy()[0]:.1f}. "
+            f"The two lives are independent, and a survivor needs {partner.survivor_needs:.0%} as much"
+        )
+    if annuity:
+        stated["Annuities"] = (
+            f"rise with prices, and are priced at {annuity.rate:.2%} with a load of {annuity.load:.0%}"
+            + ". A survivor's share is that of their needs" * bool(partner)
+        )
+    if accounts:
+        stated["Accounts"] = (
+            f"taxable {accounts.taxable:,.0f}, tax-deferred {accounts.deferred:,.0f}, tax-free "
+            f"{accounts.tax_free:,.0f}, all in one mix"
+        )
+    if tax:
+        brackets = (
+            ", ".join(f"{each.rate * 100:.4g}% from {each.above:,.0f}" for each in tax.brackets) or "none on income"
+        )
+        required = "with" if tax.required_share(120) else "without"
+        stated["Tax"] = (
+            f"{brackets}; {tax.gains_rate * 100:.4g}% on gains and on a yearly payout of {tax.payout:.1%}; {required} "
+            "required distributions"
+        )
+        stated["Tax left out"] = (
+            "penalties and waiting periods, means tests and surcharges, credit for losses, tax on annuity payments, "
+            "and changes in the law"
+        )
+    if plan.essential:
+        stated["Essential"] = f"{plan.essential:,.0f} a year comes first"
+    if plan.max_change is not None:
+        stated["Smoothing"] = (
+            f"spending changes by at most {plan.max_change:.0%} a year, unless that would take over a fifth of savings"
+        )
+    if tax or any(flow.indexed is False for flow in plan.income):
+        stated["Inflation"] = f"{plan.inflation:.2%} a year, for certain"
     return stated
 
 
-def _flows(flows: tuple[Flow, ...], ages: range) -> str:
+def _flows(flows: tuple[Flow, ...], plan: Plan) -> str:
+    lives = plan.life_tables()
+
     def describe(flow: Flow) -> str:
+        income = flow if isinstance(flow, Income) else Income(amount=0)
+        ages = lives[income.owner == "partner"].ages
         paid = flow.during(ages)
         end = "for life" if paid[-1] == ages[-1] else f"to {paid[-1]}"
-        when = f"at {paid[0]}" if len(paid) == 1 else f"a year from {paid[0]} {end}"
-        return f"{flow.amount:,.0f} {when}" + (f" ({flow.name})" if flow.name else "")
+        text = f"{flow.amount:,.0f} " + (f"at {paid[0]}" if len(paid) == 1 else f"a year from {paid[0]} {end}")
+        if income.start:
+            text = (
+                f"{min(dict(income.start).values()):,.0f} to {max(dict(income.start).values()):,.0f} a year, by its "
+                "start"
+            )
+        notes = [flow.name, income.owner == "partner" and "your partner's", income.indexed is False and "not indexed"]
+        if plan.partner and flow is income:
+            notes.append(
+                "a survivor keeps " + ("the larger" if income.survivor_keeps_larger else f"{income.survivor_share:.0%}")
+            )
+        return text + f" ({', '.join(map(str, filter(None, notes)))})" * any(notes)
 
     return "; ".join(map(describe, flows)) or "none"
 
 
 def _cost_of_coin_toss(plan: Plan) -> float:
-    utility = problem_of(plan.without_help()).utility(1.0)
+    utility = Utility(plan.risk_aversion, 1.0)
     return 1 - float(utility.inverse((utility(1.1) + utility(0.9)) / 2))

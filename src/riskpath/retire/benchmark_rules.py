@@ -13,7 +13,7 @@ import numpy as np
 from riskpath.arrays import Floats
 from riskpath.retire.plan import Plan
 from riskpath.retire.policy import Action, PlanPolicy
-from riskpath.retire.problem import Problem, by_year, problem_of
+from riskpath.retire.problem import Problem, problem_of
 from riskpath.retire.ruin import rates_for_ruin
 
 SHORTEST_HORIZON = 2.0
@@ -48,14 +48,14 @@ class _Bridge:
     """Keeps spending up to the level of all pensions, or as near to it as savings allow."""
 
     def __init__(self, problem: Problem) -> None:
-        plan, ages = problem.plan, problem.life.ages
-        one_offs = tuple(flow for flow in plan.income if len(flow.during(ages)) == 1 < len(ages))
-        self.windfall = by_year(one_offs, ages)
+        self.windfall, self.pensions = np.zeros((2, problem.years))
+        for amounts in problem.incomes[problem.incomes.any(axis=1)]:
+            paid = np.flatnonzero(amounts)
+            if len(paid) == 1 < problem.years:
+                self.windfall += amounts
+            elif paid[-1] >= min(_PENSION_LASTS_TO - problem.life.age, problem.years - 1):
+                self.pensions += np.where(np.arange(problem.years) < paid[0], amounts[paid[0]], amounts)
         self.net_income = problem.income - self.windfall - problem.expense
-        self.pensions = np.zeros(problem.years)
-        for flow in plan.income:
-            if flow not in one_offs and (last := flow.during(ages)[-1]) >= min(_PENSION_LASTS_TO, ages[-1]):
-                self.pensions[: last - plan.age + 1] += flow.amount
         self.levels = np.unique(np.clip([0, *self.net_income, *self.pensions], 0, self.pensions.max()))
         self.reserves = np.maximum(np.minimum(self.levels, self.pensions[:, None]) - self.net_income[:, None], 0)
         for year in reversed(range(problem.years - 1)):
@@ -86,7 +86,11 @@ class Rule(PlanPolicy):
 
 def rules(plan: Plan, *, rh40_extra: float = 0.0) -> dict[str, Rule]:
     """The rules in `RULES`, set up for this plan. `rh40_extra` is RH40's n, as a fraction."""
-    problem = problem_of(plan)
+    return rules_for(problem_of(plan), rh40_extra)
+
+
+def rules_for(problem: Problem, rh40_extra: float = 0.0) -> dict[str, Rule]:
+    plan = problem.plan
     bridge, ages = _Bridge(problem), np.array(problem.life.ages)
     horizon = np.maximum(problem.life.expectancy(), SHORTEST_HORIZON)
     mean, sd = problem.returns.moments(problem.steady_share)

@@ -12,10 +12,12 @@ from riskpath.market import History, Returns, builtin_history
 from riskpath.market.model import STOCKS_AND_BONDS
 from riskpath.market.returns import portfolio_return
 from riskpath.retire.assumptions import assumptions
+from riskpath.retire.household.layout import Stage
 from riskpath.retire.outcomes import age_quantile, percentiles
 from riskpath.retire.plan import Plan
+from riskpath.retire.plan_file import lay_out
 from riskpath.retire.policy import Action
-from riskpath.retire.problem import Problem, problem_of
+from riskpath.retire.problem import Problem
 from riskpath.retire.simulate import Paths, draw_outcomes, first_time_alive, generator, simulate
 from riskpath.stats import mean_of
 
@@ -89,7 +91,7 @@ class Check:
 
     def run_out_age(self, level: float = 0.5) -> int | None:
         """Among lives that fall short, the age by which this share of them have."""
-        return age_quantile(problem_of(self.plan.without_help()), self.ruin_by_year, level)
+        return age_quantile(lay_out(self.plan), self.ruin_by_year, level)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -142,20 +144,22 @@ def check(
             plan = plan.replace(market=plan.market.replace(stock_share=asked.stock_share))
         else:
             warn("the plan has one blended portfolio, so the stock share changes the replay, not the chance of ruin.")
-    problem = problem_of(plan.without_help())
+    if any(flow.start for flow in plan.income):
+        from riskpath.retire.household.pensions import choose_starts
+
+        plan = choose_starts(plan).plan
+    problem = lay_out(plan)
     share = problem.steady_share if problem.returns.has_choice else plan.market.stock_share
 
     random, alive = generator(seed), problem.life.survival()
     first_short, years_short, spent_short = np.empty((BATCHES, problem.years)), 0.0, 0.0
     for batch in first_short:
-        paths = _live(problem, asked.spend, draw_outcomes(problem, PATHS_PER_BATCH, random))
+        paths = _live(problem, asked.spend, draw_outcomes(problem, PATHS_PER_BATCH, random), random=random)
         short = _falls_short(paths, asked.spend)
-        batch[:] = first_time_alive(problem, short)
-        years_short += float(alive @ short.mean(axis=1)) / BATCHES
-        spent_short += (
-            float(alive @ ((problem.income - problem.expense).clip(0, asked.spend)[:, None] * short).mean(axis=1))
-            / BATCHES
-        )
+        batch[:] = first_time_alive(problem, short, paths.alive)
+        lived = (short * (alive[:, None] if paths.alive is None else paths.alive)).mean(axis=1) / BATCHES
+        years_short += float(lived.sum())
+        spent_short += float(lived @ (problem.income - problem.expense).clip(0, asked.spend))
     ruin, error = mean_of(first_short.sum(axis=1))
 
     replay_share = asked.stock_share if share is None else share
@@ -177,7 +181,18 @@ def check(
     )
 
 
-def _live(problem: Problem, spend: float | Floats, outcomes: Array, returns: Returns | None = None) -> Paths:
+def _live(
+    problem: Problem,
+    spend: float | Floats,
+    outcomes: Array,
+    returns: Returns | None = None,
+    random: np.random.Generator | None = None,
+) -> Paths:
+    """With `random`, one of a couple may die. The survivor's spending is then shown as what it would be for two."""
+    if isinstance(problem, Stage):
+        from riskpath.retire.household.checking import level_paths
+
+        return level_paths(problem.whole, spend, outcomes, returns or problem.returns, random)
     return simulate(problem, lambda state: Action(spend), outcomes, returns)
 
 

@@ -6,6 +6,7 @@ savings. The expectation over returns is then one matrix product, whatever the d
 in wealth. Every array over wealth or savings starts with an extra point at zero.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,10 +44,11 @@ class Grid:
             expected[1:] = np.ascontiguousarray(sliding_window_view(finite, len(self.kernel))) @ self.kernel
         return expected
 
-    def later_value(self, year: int, next_value: Floats) -> Floats:
-        """The certainty equivalent of all that follows this year's spending, by savings and stock share."""
+    def later_value(self, year: int, next_value: Floats, others: Sequence[tuple[float, Floats]] = ()) -> Floats:
+        """The certainty equivalent of all that follows this year's spending, by savings and stock share. `others` are
+        the weights and values of further things that next year may bring, such as a partner's death."""
         problem = self.problem
-        parts = []
+        parts = [part for part in others if part[0]]
         if problem.onward[year]:
             parts.append((problem.onward[year] * (1 + problem.later_weight[year + 1]), next_value))
         if problem.estate_weight[year]:

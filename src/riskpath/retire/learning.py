@@ -16,6 +16,7 @@ from riskpath.retire.benchmark_rules import rules
 from riskpath.retire.comparison import Comparison, compare, efficiency
 from riskpath.retire.evaluation import evaluate
 from riskpath.retire.explore import Explore, TablePolicy
+from riskpath.retire.lookup import lookup_table
 from riskpath.retire.neural import NeuralPolicy
 from riskpath.retire.optimum import Optimum, solve
 from riskpath.retire.plan import Plan
@@ -109,6 +110,9 @@ class Learned(PlanPolicy):
             "assumptions": assumptions(self.stated_plan),
         }
 
+    def table(self) -> dict[str, Any]:
+        return lookup_table(self)
+
     def plot(self) -> "Figure":
         """The learning curve."""
         from riskpath.retire.plots import learning_curve
@@ -119,17 +123,8 @@ class Learned(PlanPolicy):
         return f"Learned(method={self.settings.method!r}, spend_now={self.spend():,.0f}, efficiency={self.efficiency})"
 
 
-def learn(
-    plan: Plan,
-    method: str = "direct",
-    *,
-    rounds: int | None = None,
-    seed: int = 0,
-    checkpoint: PathLike | None = None,
-    progress: Progress | None = None,
-) -> Learned:
-    """Learn by `direct` or `explore`. With a `checkpoint` file, an interrupted run resumes where it stopped."""
-    start, settings = time.perf_counter(), Settings(method=method, rounds=rounds, seed=seed)
+def learn(plan: Plan, settings: Settings, checkpoint: PathLike | None, progress: Progress | None) -> Learned:
+    start = time.perf_counter()
     problem = problem_of(plan.without_help())
     learner: Direct | Explore
     if settings.method == "direct":

@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 
 from riskpath.arrays import Floats
+from riskpath.retire.household.policy import HouseholdPolicy
 from riskpath.retire.policy import PlanPolicy
+
+AnyPolicy = PlanPolicy | HouseholdPolicy
 
 _MULTIPLES = (0.1, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3)
 
 
-def wealth_levels(policy: PlanPolicy) -> Floats:
+def wealth_levels(policy: AnyPolicy) -> Floats:
     """Round amounts around today's wealth, or around what income may add up to, and today's wealth itself."""
     wealth = policy.plan.wealth
     scale = max(wealth, 2 * policy.problem.typical_spending)
@@ -18,7 +21,7 @@ def wealth_levels(policy: PlanPolicy) -> Floats:
     return np.unique([*rounded, wealth])
 
 
-def lookup_table(policy: PlanPolicy) -> dict[str, list[Any]]:
+def lookup_table(policy: AnyPolicy) -> dict[str, list[Any]]:
     """Columns `age`, `wealth`, `spending` and `stock_share`, with a row for every age and level of wealth."""
     levels = wealth_levels(policy)
     columns: dict[str, list[Any]] = {"age": [], "wealth": [], "spending": [], "stock_share": []}

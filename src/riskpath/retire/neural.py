@@ -64,12 +64,14 @@ def outlook_of(problem: Problem) -> Outlook:
 
 
 def bridged_spending(cash: Array, year: Outlook, stretch: Array) -> Array:
+    """Figures by horizon are the same for all, or by path too."""
     xp = namespace(cash)
-    free = cash + year.coming[:, None]
-    if len(year.owed) > 1:
+    coming, owed, annuity = (each.reshape(len(each), -1) for each in (year.coming, year.owed, year.annuity))
+    free = cash + coming
+    if len(owed) > 1:
         # Nearly less what is owed while that is small, and still above zero when it is not.
-        free = free / (1 + year.owed[:, None] * stretch[1] / (free + 1e-12))
-    return xp.minimum(year.floor + xp.min(free / (1 + year.annuity[:, None] * stretch[0]), axis=0), cash)
+        free = free / (1 + owed * stretch[1] / (free + 1e-12))
+    return xp.minimum(year.floor + xp.min(free / (1 + annuity * stretch[0]), axis=0), cash)
 
 
 def free_share(cash: Array, year: Outlook) -> Array:

@@ -27,7 +27,7 @@ from riskpath.retire.simulate import draw_outcomes, first_time_alive, generator,
 _WIDEST_LOG_RATIO = 20.0
 
 
-class _Schedule(NamedTuple):
+class Schedule(NamedTuple):
     """One year's policy: spending by cash, and the stock share by savings."""
 
     cash: Floats
@@ -48,7 +48,7 @@ class Optimum(PlanPolicy):
     certainty_equivalent: float
     solve_seconds: float
     _savings: Floats
-    _schedules: list[_Schedule]
+    _schedules: list[Schedule]
 
     def act(self, year: int, wealth: Floats, memory: Floats | None) -> Action:
         cash, schedule = self.problem.means(year, wealth).cash, self._schedules[year]
@@ -67,17 +67,17 @@ def solve(plan: Plan, *, refinement: float = 1.0) -> Optimum:
     start = time.perf_counter()
     problem = problem_of(plan)
     grid = make_grid(problem, refinement=refinement)
-    schedules: list[_Schedule] = []
+    schedules: list[Schedule] = []
     value = grid.wealth
     for year in reversed(range(problem.years)):
         cash, unpaid, _ = problem.means(year, grid.wealth)
         if problem.later_weight[year]:
-            share, later = _best_share(grid, grid.later_value(year, value))
-            schedule = _best_spending(grid, year, cash, later, share)
+            share, later = best_share(grid, grid.later_value(year, value))
+            schedule = best_spending(grid, year, cash, later, share)
             spending = schedule.spend(cash)
             value = grid.value(year, spending, unpaid, grid.interpolate(later[:, None], cash - spending))
         else:
-            schedule = _Schedule(np.arange(2.0), np.arange(2.0), np.full(len(grid.savings), problem.steady_share))
+            schedule = Schedule(np.arange(2.0), np.arange(2.0), np.full(len(grid.savings), problem.steady_share))
             value = grid.value(year, cash, unpaid, cash)
         schedules.append(schedule)
     optimum = Optimum(plan, float(value[grid.today]), time.perf_counter() - start, grid.savings, schedules[::-1])
@@ -95,7 +95,7 @@ def _check_expenses_are_met(optimum: Optimum) -> None:
         raise InputError("must be at least 1 where expenses are so hard to meet.", "risk_aversion")
 
 
-def _best_share(grid: Grid, later: Floats) -> tuple[Floats, Floats]:
+def best_share(grid: Grid, later: Floats) -> tuple[Floats, Floats]:
     """The best share on the grid, refined by the parabola through its neighbours, and the value it gives."""
     if len(grid.shares) == 1:
         return np.zeros(len(later)), later[:, 0]
@@ -114,7 +114,7 @@ def _best_share(grid: Grid, later: Floats) -> tuple[Floats, Floats]:
     return share, grid.unstraighten(middle + offset * (slope - offset * bend / 2))
 
 
-def _best_spending(grid: Grid, year: int, cash: Floats, later: Floats, share: Floats) -> _Schedule:
+def best_spending(grid: Grid, year: int, cash: Floats, later: Floats, share: Floats) -> Schedule:
     problem, savings = grid.problem, grid.savings
     widths = np.diff(savings)
     secants = np.diff(grid.straighten(later)) / widths
@@ -128,11 +128,12 @@ def _best_spending(grid: Grid, year: int, cash: Floats, later: Floats, share: Fl
     spending = np.minimum(
         later * np.exp(np.clip(log_ratio, -_WIDEST_LOG_RATIO, 600)), scale * np.exp(_WIDEST_LOG_RATIO)
     )
+    spending = problem.protected(spending)
     if not problem.is_concave:
-        return _Schedule(*_upper_envelope(grid, year, np.unique(cash), later, spending), share)
+        return Schedule(*_upper_envelope(grid, year, np.unique(cash), later, spending), share)
     # Below the cash at which saving starts, all of it is spent.
     chosen_at = np.maximum.accumulate(np.concatenate([[0], savings + spending]))
-    return _Schedule(chosen_at, chosen_at - np.concatenate([[0], savings]), share)
+    return Schedule(chosen_at, chosen_at - np.concatenate([[0], savings]), share)
 
 
 def _upper_envelope(grid: Grid, year: int, cash: Floats, later: Floats, spending: Floats) -> tuple[Floats, Floats]:

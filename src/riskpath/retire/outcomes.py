@@ -7,7 +7,7 @@ import numpy as np
 from riskpath.arrays import Array, Floats
 from riskpath.retire.policy import Policy
 from riskpath.retire.problem import Problem
-from riskpath.retire.simulate import first_time_alive, simulate
+from riskpath.retire.simulate import Paths, first_time_alive, simulate
 from riskpath.stats import weighted_quantile
 
 PERCENTILES = (5, 25, 50, 75, 95)
@@ -32,14 +32,17 @@ class Outcomes:
 
 
 def outcomes_of(problem: Problem, policy: Policy, draws: Array) -> Outcomes:
-    paths = simulate(problem, policy, draws)
-    helped = first_time_alive(problem, paths.help > 0)
+    return summarise(problem, simulate(problem, policy, draws))
+
+
+def summarise(problem: Problem, paths: Paths) -> Outcomes:
+    helped = first_time_alive(problem, paths.help > 0, paths.alive)
     return Outcomes(
         spending=percentiles(paths.spending),
         wealth=percentiles(paths.wealth[:-1]),
-        ruin_probability=float(first_time_alive(problem, paths.spending == 0).sum()),
-        halved_probability=float(first_time_alive(problem, paths.spending < paths.spending[0] / 2).sum()),
-        unpaid_probability=float(first_time_alive(problem, paths.unpaid > 0).sum()),
+        ruin_probability=float(first_time_alive(problem, paths.spending == 0, paths.alive).sum()),
+        halved_probability=float(first_time_alive(problem, paths.spending < paths.spending[0] / 2, paths.alive).sum()),
+        unpaid_probability=float(first_time_alive(problem, paths.unpaid > 0, paths.alive).sum()),
         help_probability=float(helped.sum()),
         help_age=age_quantile(problem, helped, 0.5),
     )

@@ -5,34 +5,13 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from riskpath.errors import InputError
-from riskpath.files.specification import Amount, Number, Specification, between
+from riskpath.files.specification import Amount, Number, Share, Specification, between, fold_keys, within
 from riskpath.life import LifeTable, Mortality, Sex
 from riskpath.life.mortality import Age, AgeOutsideTable
 from riskpath.market import Market
+from riskpath.retire.terms import Accounts, Annuity, Flow, Income, Partner, Tax
 
 MAX_FLOWS = 500
-
-
-class Flow(Specification):
-    """A real amount each year from `from_age` (now) to `to_age` (for life) inclusive, or once, at `age`."""
-
-    amount: Amount
-    from_age: Age | None = None
-    to_age: Age | None = None
-    age: Age | None = None
-    name: str | None = Field(default=None, max_length=200)
-
-    @model_validator(mode="after")
-    def _check_ages(self) -> Self:
-        if self.age is not None and (self.from_age, self.to_age) != (None, None):
-            raise InputError("is for a one-off amount, so leave out from_age and to_age.", "age")
-        if self.from_age is not None and self.to_age is not None and self.to_age < self.from_age:
-            raise InputError(f"{self.to_age} is before from_age, {self.from_age}.", "to_age")
-        return self
-
-    def during(self, ages: range) -> range:
-        first, last = (self.from_age, self.to_age) if self.age is None else (self.age, self.age)
-        return range(max(first or 0, ages[0]), min(ages[-1] if last is None else last, ages[-1]) + 1)
 
 
 class Standing(Specification):
@@ -43,7 +22,7 @@ class Standing(Specification):
 
 
 class Plan(Standing):
-    """One person's retirement. Money is real."""
+    """A household's retirement. Money is real."""
 
     sex: Sex | None = None
     risk_aversion: Number = 3.0
@@ -53,8 +32,29 @@ class Plan(Standing):
     bequest_threshold: Amount = 0.0
     mortality: Mortality = Field(default_factory=Mortality)
     market: Market = Field(default_factory=Market)
-    income: tuple[Flow, ...] = Field(default=(), max_length=MAX_FLOWS)
+    income: tuple[Income, ...] = Field(default=(), max_length=MAX_FLOWS)
     expense: tuple[Flow, ...] = Field(default=(), max_length=MAX_FLOWS)
+    inflation: Annotated[Number, between(-0.05, 0.24, rate=True)] = 0.025
+    partner: Partner | None = None
+    annuity: Annuity | None = None
+    accounts: Accounts | None = None
+    tax: Tax | None = None
+    essential: Amount = 0.0
+    max_change: Share | None = None
+    last_spending: Amount | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_up_accounts(cls, values: Any) -> Any:
+        values = fold_keys(values) if isinstance(values, dict) else values
+        if (
+            isinstance(values, dict)
+            and "wealth" not in values
+            and isinstance(accounts := values.get("accounts"), dict | Accounts)
+        ):
+            with within("accounts"):
+                return values | {"wealth": (Accounts(**accounts) if isinstance(accounts, dict) else accounts).total}
+        return values
 
     @field_validator("risk_aversion")
     @classmethod
@@ -79,25 +79,80 @@ class Plan(Standing):
             raise InputError("is not money but a number of years of spending, at most 200. Try 10.", "bequest")
         if self.bequest_threshold and not self.bequest:
             raise InputError("has no effect without bequest.", "bequest_threshold")
-        ages = self.life_table().ages
+        self._check_household()
+        ages, now = [life.ages for life in self.life_tables()], 0.0
         for key in ("income", "expense"):
             for number, flow in enumerate(getattr(self, key), 1):
-                if not flow.during(ages):
-                    cause = f"falls outside the plan's ages, {ages[0]} to {ages[-1]}. Correct it or remove it."
+                own = ages[getattr(flow, "owner", None) == "partner"]
+                if not flow.during(own) or (
+                    getattr(flow, "start", None) and not any(age in own for age, _ in flow.start)
+                ):
+                    cause = f"falls outside the plan's ages, {own[0]} to {own[-1]}. Correct it or remove it."
                     raise InputError(cause, f"{key}[{number}]")
-        if self.wealth + sum(flow.amount for flow in self.income if self.age in flow.during(ages)) < 0.01:
+                now += (key == "income" and own[0] in flow.during(own)) * flow.amount
+        if self.wealth + now < 0.01:
             raise InputError("is zero and there is no income this year, so there is nothing to spend.", "wealth")
         return self
 
+    def _check_household(self) -> None:
+        for number, flow in enumerate(self.income, 1):
+            stated = {
+                "owner": flow.owner,
+                "survivor_share": flow.survivor_keeps_larger or flow.survivor_share,
+                "indexed": flow.indexed,
+            }
+            if self.partner and (missing := [key for key, value in stated.items() if value is None]):
+                raise InputError(
+                    f"with a partner, it must also give {' and '.join(missing)}. An owner is self or partner.",
+                    f"income[{number}]",
+                )
+            if not self.partner and flow.owner == "partner":
+                raise InputError("is partner, but the plan has no [partner].", f"income[{number}].owner")
+        if self.accounts and abs(self.accounts.total - self.wealth) > 0.5:
+            raise InputError(
+                f"is {self.wealth:,.0f}, but the accounts add up to {self.accounts.total:,.0f}. Leave it out.", "wealth"
+            )
+        if self.tax and self.wealth and not self.accounts:
+            raise InputError("is needed with [tax], to say how much is taxable, deferred and tax_free.", "accounts")
+        if self.last_spending is not None and self.max_change is None:
+            raise InputError("has no effect without max_change.", "last_spending")
+        if self.essential and self.risk_aversion < 1:
+            raise InputError("needs a risk_aversion of at least 1.", "essential")
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether wealth alone describes the future. If not, `retire.household` plans it."""
+        extras = (
+            self.partner,
+            self.annuity,
+            self.accounts,
+            self.tax,
+            self.essential,
+            self.max_change is not None,
+            self.market.persistence,
+        )
+        return not any(extras) and not any(flow.start for flow in self.income)
+
     def life_table(self) -> LifeTable:
-        mortality = self.mortality.replace(sex=self.sex) if self.sex else self.mortality
-        try:
-            return mortality.life_table(self.age)
-        except AgeOutsideTable as error:
-            raise InputError(error.cause, "age") from None
-        except InputError as error:
-            raise InputError(error.cause, f"mortality.{error.place}".rstrip(".")) from None
+        return life_of(self.age, self.sex, self.mortality)
+
+    def life_tables(self) -> list[LifeTable]:
+        """Yours, and then any partner's."""
+        if self.partner is None:
+            return [self.life_table()]
+        with within("partner"):
+            other = life_of(self.partner.age, self.partner.sex, self.partner.mortality)
+        return [self.life_table(), other]
 
     def without_help(self) -> Self:
         """The same plan for someone who does not count on the subsistence floor."""
         return self.replace(subsistence=0.0) if self.subsistence else self
+
+
+def life_of(age: int, sex: Sex | None, mortality: Mortality) -> LifeTable:
+    try:
+        return (mortality.replace(sex=sex) if sex else mortality).life_table(age)
+    except AgeOutsideTable as error:
+        raise InputError(error.cause, "age") from None
+    except InputError as error:
+        raise InputError(error.cause, f"mortality.{error.place}".rstrip(".")) from None

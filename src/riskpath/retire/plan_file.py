@@ -11,7 +11,7 @@ from riskpath.life.table_file import resolve_mortality
 from riskpath.market import read_history
 from riskpath.market.model import BUILTIN, STOCKS_AND_BONDS
 from riskpath.retire.plan import Plan
-from riskpath.retire.problem import problem_of
+from riskpath.retire.problem import Problem, problem_of
 
 EXAMPLE_NAME = "the built-in example"
 
@@ -33,12 +33,28 @@ def read_plan(path: PathLike, changes: Mapping[str, Any]) -> tuple[Plan, list[Pa
         values = fold_keys(values) | dict(changes)
         if isinstance(values.get("mortality"), Mapping):
             values["mortality"] = resolve_mortality(fold_keys(values["mortality"]), values.get("sex"), beside)
+        for key in ("partner", "annuity"):
+            if isinstance(values.get(key), Mapping) and isinstance(
+                (part := fold_keys(values[key])).get("mortality"), Mapping
+            ):
+                with within(key):
+                    sex = part.get("sex", values.get("sex") if key == "annuity" else None)
+                    values[key] = part | {"mortality": resolve_mortality(fold_keys(part["mortality"]), sex, beside)}
         if isinstance(values.get("market"), Mapping):
             values["market"] = _resolve_history(fold_keys(values["market"]), beside)
         plan = Plan(**values)
         # Some faults show only once the plan is laid out, and they should name the file too.
-        problem_of(plan.without_help())
+        lay_out(plan)
     return plan, beside.files
+
+
+def lay_out(plan: Plan) -> Problem:
+    """The plan year by year, as it stands today and with no outside help."""
+    if plan.is_plain:
+        return problem_of(plan.without_help())
+    from riskpath.retire.household.layout import household_of
+
+    return household_of(plan.without_help()).stages[0]
 
 
 def _resolve_history(market: dict[str, Any], beside: Callable[[str], Path]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from riskpath.arrays import Floats
 from riskpath.retire.benchmark_rules import title_of
 from riskpath.retire.outcomes import PERCENTILES
 from riskpath.retire.plan import Plan
+from riskpath.retire.plan_file import lay_out
 from riskpath.retire.policy import Policy, State, decide
 from riskpath.retire.problem import problem_of
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 def shown_ages(plan: Plan) -> range:
     """Up to the age that one in a hundred reach: later ages would take over every chart's scale."""
-    life = plan.life_table()
+    life = lay_out(plan).life
     return life.ages[: max(int(np.sum(life.survival() >= 0.01)), 5)]
 
 
@@ -51,8 +52,15 @@ def learning_curve(efficiencies: Sequence[float | None]) -> Figure:
     return charts.lines(range(len(shortfall)), {"Learned": shortfall}, charts.Axis("Round"), axis, ["Learned"])
 
 
+def worth_by_round(curve: Sequence[float | None]) -> Figure:
+    figure = charts.lines(
+        range(len(curve)), {"Learned": curve}, charts.Axis("Round"), charts.money("As good as, a year"), ["Learned"]
+    )
+    return figure.update_yaxes(rangemode="normal")
+
+
 def ruin_by_age(check: "Check") -> Figure:
-    life, count = check.plan.life_table(), len(shown_ages(check.plan))
+    life, count = lay_out(check.plan).life, len(shown_ages(check.plan))
     lines = {
         "Has fallen short while alive": np.cumsum(check.ruin_by_year)[:count],
         "Still alive": life.survival()[:count],

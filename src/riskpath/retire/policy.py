@@ -47,6 +47,13 @@ def decide(problem: Problem, policy: Policy, state: State) -> tuple[Means, Actio
     return means, Action(spending, share, memory)
 
 
+def amounts_of(plan: Plan, wealth: ArrayLike | None) -> Floats:
+    amounts = np.asarray(plan.wealth if wealth is None else wealth, dtype=float)
+    if not np.all(np.isfinite(amounts) & (amounts >= 0)):
+        raise InputError("must be a number, and cannot be negative.", "wealth")
+    return amounts
+
+
 class PlanPolicy(ABC):
     """A policy made for one plan, which can be asked about any age and wealth."""
 
@@ -77,9 +84,7 @@ class PlanPolicy(ABC):
 
     def _ask(self, age: int | None, wealth: ArrayLike | None) -> list[Array]:
         age = self.plan.age + (0 if age is None else self.problem.year_of(age))
-        amounts = np.asarray(self.plan.wealth if wealth is None else wealth, dtype=float)
-        if not np.all(np.isfinite(amounts) & (amounts >= 0)):
-            raise InputError("must be a number, and cannot be negative.", "wealth")
+        amounts = amounts_of(self.plan, wealth)
         _, action = decide(self.problem, self, State(age, amounts.ravel()))
         answers = np.broadcast_arrays(action.spending, action.stock_share)
         return [answer.reshape(amounts.shape).copy() if amounts.ndim else answer.item() for answer in answers]

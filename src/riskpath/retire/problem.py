@@ -9,8 +9,9 @@ from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError
 from riskpath.life import LifeTable
 from riskpath.market import Returns
-from riskpath.retire.plan import Flow, Plan
+from riskpath.retire.plan import Plan
 from riskpath.retire.preferences import Utility
+from riskpath.retire.terms import Flow
 from riskpath.retire.year import KEPT_FROM_EXPENSES, Means, means
 
 UNPAID_PENALTY = 100.0
@@ -25,8 +26,13 @@ class Problem:
     plan: Plan
     life: LifeTable
     returns: Returns
-    income: Floats
+    incomes: Floats
+    """By income and year."""
     expense: Floats
+
+    @cached_property
+    def income(self) -> Floats:
+        return self.incomes.sum(axis=0)
 
     @property
     def years(self) -> int:
@@ -98,29 +104,43 @@ class Problem:
             return utility(spending)
         return utility(spending) - UNPAID_PENALTY * utility.marginal(self.typical_spending) * unpaid
 
+    def protected(self, spending: Floats) -> Floats:
+        """What is spent where plain utility would choose `spending`."""
+        return spending
+
     def estate_spending(self, estate: Array) -> Array:
         """The yearly spending that an estate is felt to equal, for each of the `bequest` years it counts for."""
         return self.plan.bequest_threshold + estate / self.plan.bequest
 
 
-def by_year(flows: tuple[Flow, ...], ages: range) -> Floats:
-    amounts = np.zeros(len(ages))
-    for flow in flows:
+def by_year(flows: tuple[Flow, ...], ages: range, plan: Plan) -> Floats:
+    """By flow and year, in today's prices."""
+    amounts = np.zeros((len(flows), len(ages)))
+    for row, flow in zip(amounts, flows, strict=True):
         paid = flow.during(ages)
-        amounts[paid.start - ages.start : paid.stop - ages.start] += flow.amount
+        row[paid.start - ages.start : paid.stop - ages.start] = flow.amount
+        if getattr(flow, "indexed", None) is False:
+            row /= (1 + plan.inflation) ** np.arange(len(ages))
     return amounts
 
 
 @lru_cache(maxsize=16)
 def problem_of(plan: Plan) -> Problem:
+    if not plan.is_plain:
+        raise InputError(
+            "this takes a plan for one person with no accounts, annuities or limits on spending. For others, use "
+            "advise, solve, learn or check."
+        )
     life = plan.life_table()
     returns = plan.market.returns(plan.risk_aversion)
-    problem = Problem(plan, life, returns, by_year(plan.income, life.ages), by_year(plan.expense, life.ages))
-    _check_expenses(problem)
+    problem = Problem(
+        plan, life, returns, by_year(plan.income, life.ages, plan), by_year(plan.expense, life.ages, plan).sum(axis=0)
+    )
+    check_expenses(problem)
     return problem
 
 
-def _check_expenses(problem: Problem) -> None:
+def check_expenses(problem: Problem) -> None:
     if not problem.expense.any():
         return
     growth = 1 + max(problem.returns.moments(share)[0] for share in (0, 1))

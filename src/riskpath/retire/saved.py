@@ -5,14 +5,23 @@ from riskpath.files.disk import PathLike
 from riskpath.files.models import SavedModel, load_model, save_model
 from riskpath.files.specification import within
 from riskpath.retire.explore import TablePolicy
+from riskpath.retire.household.advice import HouseholdAdvice, Training
+from riskpath.retire.household.exact import solve_household
+from riskpath.retire.household.layout import household_of, with_starts
+from riskpath.retire.household.neural import LearnedPolicy, Outlooks
+from riskpath.retire.household.pensions import Starts
+from riskpath.retire.household.rules import HouseholdRule
 from riskpath.retire.learning import Learned, Settings
 from riskpath.retire.neural import NeuralPolicy, Outlook
 from riskpath.retire.plan import Plan
 
-_KIND = "retirement policy"
+_KIND, _HOUSEHOLD = "retirement policy", "household policy"
 
 
-def save_policy(learned: Learned, path: PathLike) -> None:
+def save_policy(learned: Learned | HouseholdAdvice, path: PathLike) -> None:
+    if isinstance(learned, HouseholdAdvice):
+        save_model(_as_saved(learned), path)
+        return
     policy = learned.policy
     if isinstance(policy, NeuralPolicy):
         arrays = {**policy.weights, **policy.outlook._asdict()}
@@ -27,14 +36,16 @@ def save_policy(learned: Learned, path: PathLike) -> None:
     save_model(SavedModel(_KIND, arrays, details), path)
 
 
-def load_policy(path: PathLike) -> Learned:
-    saved = load_model(path, _KIND)
+def load_policy(path: PathLike) -> Learned | HouseholdAdvice:
+    saved = load_model(path, _KIND, _HOUSEHOLD)
     arrays, details = dict(saved.arrays), saved.details
     policy: NeuralPolicy | TablePolicy
     with within(str(path)):
         try:
             stated, settings = Plan(**details["plan"]), Settings(**details["settings"])
             plan = stated.without_help()
+            if saved.kind == _HOUSEHOLD:
+                return _household(saved, stated, settings)
             if settings.method == "direct":
                 outlook = Outlook(*(arrays.pop(name) for name in Outlook._fields))
                 policy = NeuralPolicy(plan, arrays, outlook)
@@ -43,3 +54,34 @@ def load_policy(path: PathLike) -> Learned:
             return Learned(plan, stated, settings, policy, details["curve"], details["seconds"])
         except KeyError as error:
             raise InputError(f"lacks its {error.args[0]}.") from None
+
+
+def _as_saved(advice: HouseholdAdvice) -> SavedModel:
+    if advice.learned is None or advice.training is None:
+        raise InputError("an exact plan is solved afresh in a moment, so only a learned one is saved.")
+    details = {
+        "plan": advice.plan.model_dump(mode="json", exclude_none=True),
+        "settings": advice.training.settings.model_dump(),
+        "curve": advice.training.curve,
+        "seconds": advice.training.seconds,
+        "starts": [
+            [number, age, list(advice.starts.worth[number].items())] for number, age in advice.starts.ages.items()
+        ],
+        "rule": advice.tuned and {name: value for name, value in vars(advice.tuned).items() if name != "household"},
+    }
+    return SavedModel(_HOUSEHOLD, {**advice.learned.weights, **advice.learned.outlooks._asdict()}, details)
+
+
+def _household(saved: SavedModel, plan: Plan, settings: Settings) -> HouseholdAdvice:
+    arrays, details = dict(saved.arrays), saved.details
+    ages = {number: age for number, age, _ in details["starts"]}
+    starts = Starts(with_starts(plan, ages), ages, {number: dict(worth) for number, _, worth in details["starts"]})
+    household, outlooks = household_of(starts.plan.without_help()), Outlooks(*map(arrays.pop, Outlooks._fields))
+    tuned, training = (
+        details["rule"] and HouseholdRule(household, **details["rule"]),
+        Training(settings, details["curve"], details["seconds"]),
+    )
+    optimum = None if tuned else solve_household(household)
+    return HouseholdAdvice(
+        plan, starts, optimum, LearnedPolicy(household, arrays, outlooks), training, tuned, settings.seed
+    )

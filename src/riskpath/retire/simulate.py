@@ -20,6 +20,8 @@ class Paths:
     spending: Floats
     unpaid: Floats
     help: Floats
+    alive: Floats | None = None
+    """The chance that someone is, where that differs from path to path."""
 
 
 def generator(seed: int) -> np.random.Generator:
@@ -29,14 +31,25 @@ def generator(seed: int) -> np.random.Generator:
 
 
 def draw_outcomes(problem: Problem, paths: int, random: np.random.Generator, strength: float = 0.0) -> Array:
-    return problem.returns.draw(random, problem.years, paths, problem.steady_share, strength)
+    if not (persistence := problem.plan.market.persistence):
+        return problem.returns.draw(random, problem.years, paths, problem.steady_share, strength)
+    # Politis and Romano's stationary bootstrap: each year goes on to history's next, unless a new run begins.
+    count = len(problem.returns.stocks)
+    outcomes = random.integers(count, size=(problem.years, paths))
+    for year in range(1, problem.years):
+        outcomes[year] = np.where(
+            random.random(paths) * persistence < 1, outcomes[year], (outcomes[year - 1] + 1) % count
+        )
+    return outcomes
 
 
 def simulate(problem: Problem, policy: Policy, outcomes: Array, returns: Returns | None = None) -> Paths:
     """`outcomes` index the returns, by year and path."""
     returns = returns or problem.returns
     years, count = outcomes.shape
-    paths = Paths(np.empty((years + 1, count)), *(np.zeros((years, count)) for _ in range(3)))
+    paths = Paths(
+        np.empty((years + 1, count)), np.zeros((years, count)), np.zeros((years, count)), np.zeros((years, count))
+    )
     paths.wealth[0], memory = problem.plan.wealth, None
     for year, outcome in enumerate(outcomes):
         means, action = decide(problem, policy, State(problem.plan.age + year, paths.wealth[year], memory))
@@ -48,8 +61,9 @@ def simulate(problem: Problem, policy: Policy, outcomes: Array, returns: Returns
     return paths
 
 
-def first_time_alive(problem: Problem, happens: Array) -> Floats:
-    """By year, the chance that something first happens then and that the person is alive to see it."""
-    ever = happens.any(axis=0)
-    counts = np.bincount(happens.argmax(axis=0)[ever], minlength=problem.years)
-    return counts / happens.shape[1] * problem.life.survival()
+def first_time_alive(problem: Problem, happens: Array, alive: Floats | None = None) -> Floats:
+    """By year, the chance that something first happens then and that someone is alive to see it."""
+    ever = np.flatnonzero(happens.any(axis=0))
+    first = happens.argmax(axis=0)[ever]
+    chances = problem.life.survival()[first] if alive is None else alive[first, ever]
+    return np.bincount(first, chances, problem.years) / happens.shape[1]

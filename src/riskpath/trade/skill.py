@@ -2,8 +2,8 @@
 
 The statistic sums each position, less its mean so far, times the next return, less the mean of later ones. So being
 long a rising market adds nothing. Means over the whole test would flatter a contrarian (Stambaugh 1999). It is scaled
-by its own spread, so that trading only in rough markets adds nothing either. Sliding the positions round the test period keeps
-their exposure, turnover and serial dependence, and that of the returns.
+by its own spread, so that trading only in rough markets adds nothing either. Sliding the positions round the test
+period keeps their exposure, turnover and serial dependence, and that of the returns.
 """
 
 import math
