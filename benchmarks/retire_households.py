@@ -27,7 +27,8 @@ JOBS = [
     (
         "learn",
         "flat tax",
-        f'age = 58\nrisk_aversion = 6\n{MARKET}{ACCOUNTS}[tax]\nbrackets = [[0, 0.3]]\nrequired_distributions = "irs"\n[[income]]\namount = 25_000\nfrom_age = 67',
+        f"age = 58\nrisk_aversion = 6\n{MARKET}{ACCOUNTS}[tax]\nbrackets = [[0, 0.3]]\n"
+        'required_distributions = "irs"\n[[income]]\namount = 25_000\nfrom_age = 67',
     ),
     (
         "learn",

@@ -2,7 +2,8 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -13,6 +14,9 @@ class InputError(ValueError):
         self.cause = cause
         self.place = place
 
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return type(self), (self.cause, self.place)
+
 
 class InputWarning(UserWarning):
     """Input that was used, with something about it that its owner should know."""
@@ -20,6 +24,19 @@ class InputWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, InputWarning, stacklevel=3)
+
+
+class MissingExtra(ModuleNotFoundError):
+    """An optional part of riskpath is not installed."""
+
+
+@contextmanager
+def needing(extra: str, feature: str) -> Iterator[None]:
+    """Around the imports of an optional part, so that a missing one names its install command."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtra(f"{feature} needs {error.name}. Install it with: pip install 'riskpath[{extra}]'") from None
 
 
 def closest(word: str, choices: Iterable[str], likeness: float = 0.7) -> str | None:

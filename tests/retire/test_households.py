@@ -51,11 +51,11 @@ def test_a_partner_who_dies_at_once_leaves_the_single_plan():
     incomes = [
         pension(5000, "self", "larger"),
         pension(20_000, "partner", "larger", age=80),
-        pension(30_000, "partner", 0.5, from_age=81),
+        pension(30_000, "partner", 0.5),
     ]
     couple = retire.solve(retire.Plan(age=65, wealth=5e5, market=CHOICE, partner=partner, income=incomes))
     single = retire.solve(
-        retire.Plan(age=65, wealth=5e5, market=CHOICE, income=[{"amount": 20_000}, {"amount": 5000, "age": 65}])
+        retire.Plan(age=65, wealth=5e5, market=CHOICE, income=[{"amount": 20_000}, {"amount": 35_000, "age": 65}])
     )
     assert (couple.spend(), couple.certainty_equivalent) == pytest.approx(
         (single.spend(), single.certainty_equivalent), rel=3e-4
@@ -118,8 +118,8 @@ def test_essential_spending_is_protected():
     plain, careful = retire.solve(plan), retire.solve(plan.replace(essential=28_000))
     assert careful.spend() < plain.spend()
     assert careful.stock_share() < plain.stock_share()
-    assert careful.spend(85, 170_000) == pytest.approx(28_000)
-    assert plain.spend(85, 170_000) < 27_000
+    assert careful.spend(85, 130_000) == pytest.approx(28_000)
+    assert plain.spend(85, 170_000) > 28_000 > plain.spend(85, 130_000)
 
 
 def test_the_best_start_is_the_best_of_the_plans_that_fix_it():
@@ -338,3 +338,24 @@ def test_refusals(text, message, riskpath, write):
     result = riskpath("retire", "plan", write("plan.toml", f"age = 65\nwealth = 500_000\n{text}"))
     assert (result.code, result.out) == (2, "")
     assert message in result.err
+
+
+@pytest.mark.parametrize(
+    "changes", [{"wealth": 0}, {"wealth": 1000}, {"wealth": 5e5, "expense": [{"amount": 5000, "age": 70}]}]
+)
+def test_a_survivor_who_would_have_no_income(changes):
+    best = retire.solve(retire.Plan(age=65, partner=PARTNER, income=[pension(40_000)], market=CHOICE, **changes))
+    found = live(best, *draw_lives(best.household, 20_000, np.random.default_rng(0))).certainty_equivalents()
+    assert found.mean() == pytest.approx(best.certainty_equivalent, rel=0.05)
+
+
+def test_a_start_that_cannot_be_afforded_is_passed_over():
+    plan = retire.Plan(age=62, wealth=1e5, essential=20_000, income=[{"start": {62: 21_000, 70: 37_200}}])
+    assert list(retire.advise(plan).starts.worth[0]) == [62]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_larger_pension_keeps_its_own_tax(order):
+    incomes = [pension(10_000, "self", "larger", taxable=0), pension(50_000, "partner", "larger")][::order]
+    plan = retire.Plan(age=65, wealth=0, partner=PARTNER, income=incomes, tax={"brackets": [(0, 0.3)]})
+    assert retire.solve(plan).actions(alive="self")["tax"] == pytest.approx(15_000)

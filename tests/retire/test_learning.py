@@ -56,7 +56,7 @@ def test_explore_learns_a_stock_share_beside_a_pension():
 @pytest.mark.parametrize("method", ["direct", "explore"])
 def test_learning_never_consults_the_optimum(method, monkeypatch):
     monkeypatch.setattr(learning, "solve", pytest.fail)
-    monkeypatch.setattr(retire.optimum, "_best_spending", pytest.fail)
+    monkeypatch.setattr(retire.optimum, "best_spending", pytest.fail)
     learned = retire.learn(SHORT, method, rounds=2)
     assert learned.curve[-1] > learned.curve[0]
 

@@ -8,7 +8,7 @@ import typer
 
 from riskpath import __version__
 from riskpath.cli import mdp, proxy, retire, trade, va
-from riskpath.errors import InputError, InputWarning
+from riskpath.errors import InputError, InputWarning, MissingExtra
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(retire.app, name="retire")
@@ -18,6 +18,7 @@ app.add_typer(mdp.app, name="mdp")
 app.command()(mdp.blackjack)
 app.add_typer(trade.app, name="trade")
 app.command()(trade.prices)
+app.command()(retire.serve)
 
 
 def _show_version(wanted: bool) -> None:
@@ -41,6 +42,6 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")
         try:
             app(arguments, prog_name="riskpath")
-        except InputError as error:
+        except (InputError, MissingExtra) as error:
             say(f"Error: {error}")
             sys.exit(2)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from riskpath.cli.output import check_files, present, progress_bar
+from riskpath.cli.output import Running, check_files, present
 from riskpath.errors import InputError
 from riskpath.files.export import write_table
 
@@ -51,7 +51,7 @@ def run_engine(
     out: Path | None,
     report: Path | None,
     as_json: bool,
-    threads: int | None,
+    running: Running,
 ) -> None:
     from riskpath import va
     from riskpath.va.sampling import EXAMPLE_POLICIES
@@ -59,10 +59,8 @@ def run_engine(
     chosen, basis_name, inputs = chosen_basis(basis)
     check_files(out, [*inputs, policies, scenarios], report)
     name = f"{policies.name if policies else 'the built-in sample block'} on {basis_name}"
-    with progress_bar("Projecting") as progress:
-        result = job(
-            policies or va.sample_block(EXAMPLE_POLICIES, chosen), chosen, workers=va.Workers(threads, progress)
-        )
+    with running.workers("Projecting") as workers:
+        result = job(policies or va.sample_block(EXAMPLE_POLICIES, chosen), chosen, workers=workers)
     deliver(result, page, name, out, report, as_json)
 
 

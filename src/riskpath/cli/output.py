@@ -3,7 +3,8 @@
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +15,7 @@ from riskpath.files.disk import check_writable
 from riskpath.files.export import check_table_path, to_json, write_table
 
 if TYPE_CHECKING:
-    from riskpath.parallel import Progress
+    from riskpath.parallel import Progress, Workers
     from riskpath.report import Page
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
@@ -22,6 +23,28 @@ Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a 
 Seed = Annotated[int, typer.Option(min=0, max=2**32, metavar="N", help="Seed for the random numbers.")]
 Threads = Annotated[int | None, typer.Option(min=1, max=1024, metavar="N", help="One for each core unless given.")]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table (.csv, .xlsx, .parquet).")]
+
+
+@dataclass
+class Spread:
+    threads: Threads = None
+    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")] = None
+
+    @contextmanager
+    def workers(self, label: str) -> Iterator["Workers"]:
+        from riskpath.parallel import Workers
+
+        with progress_bar(label) as progress:
+            workers = Workers(self.threads, progress, self.cluster, getattr(self, "checkpoint", None))
+            with workers.executor or nullcontext():
+                yield workers
+
+
+@dataclass
+class Running(Spread):
+    checkpoint: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Keep the engine's finished chunks, to resume from.")
+    ] = None
 
 
 def check_outputs(inputs: list[Path], *outputs: Path | None) -> None:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from riskpath.cli.blocks import Inner, Level, Outer, PolicyFile, Reserves, Years, chosen_basis, deliver, parse_years
-from riskpath.cli.output import Json, Out, Report, Seed, Threads, check_files, check_outputs, progress_bar, say
+from riskpath.cli.options import grouped
+from riskpath.cli.output import Json, Out, Report, Running, Seed, check_files, check_outputs, say
 from riskpath.errors import InputError
 from riskpath.files.export import is_table_path
 
@@ -32,6 +33,7 @@ Factor = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="A 
 
 
 @app.command()
+@grouped
 def train(
     policies: PolicyFile = None,
     basis: Annotated[
@@ -46,7 +48,8 @@ def train(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
-    threads: Threads = None,
+    *,
+    running: Running,
 ) -> None:
     """Learn the annuity engine's flows for a block, and test on fresh scenarios."""
     from riskpath import proxy, va
@@ -58,7 +61,7 @@ def train(
     name = f"{policies.name if policies else 'the built-in sample block'} on {basis_name}"
     block = policies or va.sample_block(EXAMPLE_POLICIES, chosen)
     job = partial(proxy.train, block, chosen, paths=paths, effort=effort, baseline=baseline, seed=seed)
-    _learn(job, name, [*inputs, policies], out, report, as_json, threads)
+    _learn(job, name, [*inputs, policies], out, report, as_json, running)
 
 
 @app.command()
@@ -87,24 +90,26 @@ def fit(
     chosen, _, inputs = chosen_basis(basis)
     layout: dict[str, Any] = {"rate": rate, "step": step, "subtract": subtract or (), "basis": basis and chosen}
     job = partial(proxy.fit, scenarios, cash_flows, total=total, effort=effort, baseline=baseline, seed=seed, **layout)
-    _learn(job, cash_flows.name, [*inputs, scenarios, cash_flows], out, report, as_json, None)
+    _learn(job, cash_flows.name, [*inputs, scenarios, cash_flows], out, report, as_json, Running())
 
 
 @app.command()
+@grouped
 def predict(
     model: Model,
     scenarios: Scenarios,
     out: Out = None,
     report: Report = None,
     as_json: Json = False,
-    threads: Threads = None,
+    *,
+    running: Running,
 ) -> None:
     """Cash flows by component for your scenarios."""
     from riskpath import proxy
     from riskpath.report.proxies import prediction_page
 
     _study(
-        partial(proxy.predict, scenarios=scenarios), prediction_page, model, [scenarios], out, report, as_json, threads
+        partial(proxy.predict, scenarios=scenarios), prediction_page, model, [scenarios], out, report, as_json, running
     )
 
 
@@ -124,10 +129,11 @@ def validate(
     def job(chosen: Any, workers: Any) -> Any:
         return proxy.validate(chosen, scenarios, cash_flows)
 
-    _study(job, comparison_page, model, [scenarios, cash_flows], out, report, as_json, None)
+    _study(job, comparison_page, model, [scenarios, cash_flows], out, report, as_json, Running())
 
 
 @app.command()
+@grouped
 def cash_flow_test(
     model: AnyModel = None,
     paths: Annotated[int, typer.Option(metavar="N", help="Planning paths, spread over the six factors.")] = 256,
@@ -137,17 +143,19 @@ def cash_flow_test(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
-    threads: Threads = None,
+    *,
+    running: Running,
 ) -> None:
     """Flows by quarter on five-year planning paths, or on the one that --factor sets."""
     from riskpath import proxy
     from riskpath.report.studies import cash_flow_page
 
     job = partial(proxy.cash_flow_test, paths=[_pairs(factor, "--factor")] if factor else paths, check=check, seed=seed)
-    _study(job, cash_flow_page, model, [check], out, report, as_json, threads, ("quarter", 5))
+    _study(job, cash_flow_page, model, [check], out, report, as_json, running, ("quarter", 5))
 
 
 @app.command()
+@grouped
 def value(
     model: AnyModel = None,
     paths: Annotated[int | None, typer.Option(metavar="N", help="Risk-neutral scenarios for the proxy.")] = None,
@@ -163,7 +171,8 @@ def value(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
-    threads: Threads = None,
+    *,
+    running: Running,
 ) -> None:
     """Today's value; unbiased, with a confidence interval, given a few runs of the full model."""
     from riskpath import proxy
@@ -174,10 +183,11 @@ def value(
         if check or paths or not (scenarios and model):
             raise InputError("your own files need a MODEL and --scenarios, and take neither --paths nor --check.")
         job = partial(proxy.value_files, scenarios=scenarios, cash_flows=cash_flows)
-    _study(job, value_page, model, [check, scenarios, cash_flows], out, report, as_json, threads)
+    _study(job, value_page, model, [check, scenarios, cash_flows], out, report, as_json, running)
 
 
 @app.command()
+@grouped
 def forecast(
     model: AnyModel = None,
     equity_return: Annotated[
@@ -198,7 +208,8 @@ def forecast(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
-    threads: Threads = None,
+    *,
+    running: Running,
 ) -> None:
     """The liability's value along a planning path, with an income statement and a balance sheet."""
     from riskpath import proxy
@@ -218,10 +229,11 @@ def forecast(
         seed=seed,
         **Factors(**_pairs(given, "--factor")).model_dump(exclude_unset=True),
     )
-    _study(job, forecast_page, model, [check, path], out, report, as_json, threads)
+    _study(job, forecast_page, model, [check, path], out, report, as_json, running)
 
 
 @app.command()
+@grouped
 def nested(
     model: AnyModel = None,
     years: Years = None,
@@ -236,7 +248,8 @@ def nested(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
-    threads: Threads = None,
+    *,
+    running: Running,
 ) -> None:
     """The distribution of value at future dates, one-year VaR, and projected CTE reserves."""
     from riskpath import proxy
@@ -244,10 +257,11 @@ def nested(
 
     sizes: dict[str, Any] = {"years": parse_years(years), "outer": outer, "inner": inner}
     job = partial(proxy.nested, level=level if reserves else None, check=check, seed=seed, **sizes)
-    _study(job, nested_page, model, [check], out, report, as_json, threads)
+    _study(job, nested_page, model, [check], out, report, as_json, running)
 
 
 @app.command()
+@grouped
 def hedge(
     model: AnyModel = None,
     outer: Outer = None,
@@ -259,14 +273,15 @@ def hedge(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
-    threads: Threads = None,
+    *,
+    running: Running,
 ) -> None:
     """Run-off capital (CTE98), unhedged and with a delta hedge that the proxy drives."""
     from riskpath import proxy
     from riskpath.report.studies import hedge_page
 
     job = partial(proxy.hedge, outer=outer, inner=inner, years=years, rebalance=rebalance, cost=cost, seed=seed)
-    _study(job, hedge_page, model, [], out, report, as_json, threads)
+    _study(job, hedge_page, model, [], out, report, as_json, running)
 
 
 def _example_basis(step: str, years: int) -> "Basis":
@@ -293,16 +308,15 @@ def _learn(
     out: Path | None,
     report: Path | None,
     as_json: bool,
-    threads: int | None,
+    running: Running,
 ) -> None:
-    from riskpath.parallel import Workers
     from riskpath.report.proxies import training_page
 
     check_outputs(list(filter(None, inputs)), out, report)
     if out is not None and is_table_path(out):
         raise InputError("a proxy is no table. Give it a name such as proxy.safetensors.", str(out))
-    with progress_bar("Learning") as progress:
-        result = job(workers=Workers(threads, progress))
+    with running.workers("Learning") as workers:
+        result = job(workers=workers)
     if out is not None:
         result.save(out)
     say(f"Wrote {out}" if out else "Note: the proxy was not kept. Add --out MODEL to save it.")
@@ -317,7 +331,7 @@ def _study(
     out: Path | None,
     report: Path | None,
     as_json: bool,
-    threads: int | None,
+    running: Running,
     example: tuple[str, int] = ("year", 50),
 ) -> None:
     """With no model, one is trained on the example basis, for the block to check against or else the sample."""
@@ -331,8 +345,8 @@ def _study(
         basis, options = _example_basis(*example), getattr(job, "keywords", {})
         block = options.get("check") or va.sample_block(EXAMPLE_POLICIES, basis)
         job = partial(job, check=block) if "check" in options else job
-        with progress_bar("Learning") as progress:
-            chosen = proxy.train(block, basis, baseline=False, workers=proxy.Workers(threads, progress)).model
-    with progress_bar("Projecting") as progress:
-        result = job(chosen, workers=proxy.Workers(threads, progress))
+        with running.workers("Learning") as workers:
+            chosen = proxy.train(block, basis, baseline=False, workers=workers).model
+    with running.workers("Projecting") as workers:
+        result = job(chosen, workers=workers)
     deliver(result, page, name, out, report, as_json)

@@ -152,6 +152,7 @@ def spend(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model saved by `retire learn --out`.")],
     age: Age = None,
     wealth: Wealth = None,
+    alive: Annotated[str, typer.Option(metavar="both|self|partner", help="For a couple.")] = "both",
     as_json: Json = False,
 ) -> None:
     """Ask a saved model what to spend at an age and wealth."""
@@ -160,13 +161,35 @@ def spend(
     from riskpath.retire.plan import Standing
 
     saved = retire.load_policy(model)
-    policy = saved.policy if isinstance(saved, retire.HouseholdAdvice) else saved
-    now = Standing(age=age or policy.plan.age, wealth=wealth or policy.plan.wealth)
-    answer = now.model_dump() | {
-        "spend": policy.spend(now.age, now.wealth),
-        "stock_share": policy.stock_share(now.age, now.wealth),
-    }
-    present(lambda: answer, lambda full: answer_page(policy, now.age, now.wealth), as_json, None)
+    now = Standing(age=age or saved.plan.age, wealth=wealth or saved.plan.wealth)
+    asked: dict[str, Any] = now.model_dump()
+    if isinstance(saved, retire.HouseholdAdvice):
+        asked["alive"] = alive.lower()
+        warn("savings are taken to be shared among accounts as they were, with no annuity. To be exact, plan again.")
+    answer = asked | {"spend": saved.spend(**asked), "stock_share": saved.stock_share(**asked)}
+    if isinstance(saved, retire.HouseholdAdvice):
+        answer["actions"] = saved.policy.actions(**asked)
+    present(lambda: answer, lambda full: answer_page(saved.plan, answer), as_json, None)
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8765,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="By default, this computer alone.")] = "127.0.0.1",
+    browser: Annotated[bool, typer.Option(help="Open the page, if run from a terminal.")] = True,
+) -> None:
+    """The retirement planner as a private page in your browser."""
+    import sys
+    import threading
+    import webbrowser
+
+    from riskpath import web
+
+    def ready(address: str) -> None:
+        print(f"The planner is at {address}\nPress Ctrl-C to stop it.", flush=True)
+        if browser and sys.stdout.isatty():
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+    web.serve(host, port, ready)
 
 
 def _plan(file: Path | None, **options: Any) -> tuple["Plan", str, list[Path]]:

@@ -13,7 +13,7 @@ from riskpath.cli.output import (
     Out,
     Report,
     Seed,
-    Threads,
+    Spread,
     check_files,
     check_outputs,
     hand_over,
@@ -165,11 +165,10 @@ def sweep(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
-    threads: Threads = None,
+    running: Spread,
 ) -> None:
     """Try many settings, with a test of skill that allows for it."""
     from riskpath import trade
-    from riskpath.parallel import Workers
     from riskpath.report.trading import sweep_page
 
     _check([*(files or []), extra.input_file], out, report)
@@ -177,14 +176,14 @@ def sweep(
     if len(grid) < len(vary):
         raise InputError("takes each setting once, with its values, such as lags=1,4,8.", "--vary")
     found = reading.read(files, **extra.given())
-    with progress_bar("Training") as progress:
+    with running.workers("Training") as workers:
         result = trade.sweep(
             found,
             grid,
             test_from=test_from,
             trials=trials,
             seed=seed,
-            workers=Workers(threads, progress),
+            workers=workers,
             **trading.given(),
         )
     hand_over(result, partial(sweep_page, result, found.name), out, report, as_json)
@@ -260,6 +259,7 @@ def signal(
 
 
 @app.command()
+@grouped
 def experiment(
     name: Annotated[str, typer.Argument(help="artificial, heavy-tails, portfolio, sdr, sp500 or gbpusd.")],
     file: Annotated[Path | None, typer.Argument(help="The prices, for the last two.")] = None,
@@ -268,16 +268,16 @@ def experiment(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
-    threads: Threads = None,
+    *,
+    running: Spread,
 ) -> None:
     """One of the experiments in Moody's talk on direct reinforcement."""
     from riskpath import trade
-    from riskpath.parallel import Workers
     from riskpath.report.trading import experiment_page
 
     _check([file], out, report)
-    with progress_bar("Running") as progress:
-        found = trade.experiment(name, file, runs=runs, seed=seed, workers=Workers(threads, progress))
+    with running.workers("Running") as workers:
+        found = trade.experiment(name, file, runs=runs, seed=seed, workers=workers)
     hand_over(found, partial(experiment_page, found), out, report, as_json)
 
 

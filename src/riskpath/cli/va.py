@@ -22,7 +22,8 @@ from riskpath.cli.blocks import (
     parse_years,
     run_engine,
 )
-from riskpath.cli.output import Json, Out, Report, Seed, Threads, check_files, present
+from riskpath.cli.options import grouped
+from riskpath.cli.output import Json, Out, Report, Running, Seed, check_files, present
 from riskpath.errors import InputError, warn
 from riskpath.files.export import to_json, write_table
 
@@ -50,6 +51,7 @@ def sample(
 
 
 @app.command()
+@grouped
 def value(
     policies: PolicyFile = None,
     basis: BasisFile = None,
@@ -61,7 +63,8 @@ def value(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
-    threads: Threads = None,
+    *,
+    running: Running,
 ) -> None:
     """The present value of claims less rider fees, with its standard error."""
     from riskpath import va
@@ -70,10 +73,11 @@ def value(
     if per_policy and out is None and not as_json:
         raise InputError("needs --out FILE to write the values to.", "--per-policy")
     job = partial(va.value, paths=paths, scenarios=scenarios, real_world=real_world, per_policy=per_policy, seed=seed)
-    run_engine(job, valuation_page, policies, basis, scenarios, out, report, as_json, threads)
+    run_engine(job, valuation_page, policies, basis, scenarios, out, report, as_json, running)
 
 
 @app.command()
+@grouped
 def project(
     policies: PolicyFile = None,
     basis: BasisFile = None,
@@ -88,7 +92,8 @@ def project(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
-    threads: Threads = None,
+    *,
+    running: Running,
 ) -> None:
     """Cash flows by component, step and scenario."""
     from riskpath import va
@@ -109,10 +114,11 @@ def project(
             workers=workers,
         )
 
-    run_engine(job, projection_page, policies, basis, scenarios, out, report, as_json, threads)
+    run_engine(job, projection_page, policies, basis, scenarios, out, report, as_json, running)
 
 
 @app.command()
+@grouped
 def greeks(
     policies: PolicyFile = None,
     basis: BasisFile = None,
@@ -121,18 +127,20 @@ def greeks(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
-    threads: Threads = None,
+    *,
+    running: Running,
 ) -> None:
     """Delta, gamma, vega and key-rate rho, on common random numbers."""
     from riskpath import va
     from riskpath.report.annuities import greeks_page
 
     run_engine(
-        partial(va.greeks, paths=paths, seed=seed), greeks_page, policies, basis, None, out, report, as_json, threads
+        partial(va.greeks, paths=paths, seed=seed), greeks_page, policies, basis, None, out, report, as_json, running
     )
 
 
 @app.command()
+@grouped
 def reserve(
     policies: PolicyFile = None,
     basis: BasisFile = None,
@@ -142,17 +150,19 @@ def reserve(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
-    threads: Threads = None,
+    *,
+    running: Running,
 ) -> None:
     """CTE70 and CTE98 of the greatest accumulated deficiency, on real-world scenarios."""
     from riskpath import va
     from riskpath.report.annuities import reserve_page
 
     job = partial(va.reserve, paths=paths, scenarios=scenarios, seed=seed)
-    run_engine(job, reserve_page, policies, basis, scenarios, out, report, as_json, threads)
+    run_engine(job, reserve_page, policies, basis, scenarios, out, report, as_json, running)
 
 
 @app.command()
+@grouped
 def nested(
     policies: PolicyFile = None,
     basis: BasisFile = None,
@@ -167,7 +177,8 @@ def nested(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
-    threads: Threads = None,
+    *,
+    running: Running,
 ) -> None:
     """The distribution of value at future dates and one-year VaR, with no proxy."""
     from riskpath import proxy
@@ -182,10 +193,11 @@ def nested(
         job = partial(proxy.least_squares, runs=runs, **common)
     else:
         raise InputError("is least-squares, which takes --runs, or brute-force, which takes --inner.", "--method")
-    run_engine(job, nested_page, policies, basis, None, out, report, as_json, threads)
+    run_engine(job, nested_page, policies, basis, None, out, report, as_json, running)
 
 
 @app.command()
+@grouped
 def fair_fee(
     policies: PolicyFile = None,
     basis: BasisFile = None,
@@ -202,7 +214,8 @@ def fair_fee(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
-    threads: Threads = None,
+    *,
+    running: Running,
 ) -> None:
     """The one rider fee at which the block's value is zero."""
     from riskpath import va
@@ -212,7 +225,7 @@ def fair_fee(
         if paths is not None:
             warn("optimal behaviour is solved on a grid, so --paths has no effect.")
         job = partial(va.optimal_fee, penalty=0.1 if penalty is None else penalty)
-        run_engine(job, optimal_fee_page, policies, basis, None, out, report, as_json, threads)
+        run_engine(job, optimal_fee_page, policies, basis, None, out, report, as_json, running)
     elif behaviour.lower() == "static":
         if penalty is not None:
             warn("a static holder pays no penalty, so --penalty has no effect.")
@@ -225,7 +238,7 @@ def fair_fee(
             out,
             report,
             as_json,
-            threads,
+            running,
         )
     else:
         raise InputError(f"is static or optimal, not {behaviour!r}.", "--behaviour")
@@ -254,7 +267,7 @@ def explain(
             block, chosen, policy, scenario, paths=paths, scenarios=scenarios, real_world=real_world, seed=seed
         )
 
-    run_engine(job, explanation_page, policies, basis, scenarios, out, report, as_json, None)
+    run_engine(job, explanation_page, policies, basis, scenarios, out, report, as_json, Running())
 
 
 @app.command("scenarios")

@@ -1,11 +1,11 @@
 """Gymnasium environments on the product's own dynamics. Importing this registers them."""
 
-try:
-    import gymnasium
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("riskpath.envs needs Gymnasium: pip install 'riskpath[gym]'", name=error.name) from None
+from riskpath.errors import needing
 
-from riskpath.envs.retirement import score_retirement
+with needing("gym", "riskpath.envs"):
+    import gymnasium
+
+    from riskpath.envs.retirement import score_retirement
 
 for _name, _module in (("Retirement", "retirement"), ("Trading", "trading"), ("Exit", "trading")):
     gymnasium.register(

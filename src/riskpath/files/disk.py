@@ -4,6 +4,7 @@ import io
 import os
 import shutil
 import uuid
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,9 +15,22 @@ PathLike: TypeAlias = str | os.PathLike[str]
 MEGABYTE = 1_000_000
 
 
+@dataclass(frozen=True)
+class InMemory(os.PathLike[str]):
+    """An upload, which any reader takes in place of a path. Its name is only ever shown."""
+
+    name: str
+    data: bytes
+
+    def __fspath__(self) -> str:
+        return self.name
+
+    __str__ = __fspath__
+
+
 def read_bytes(path: PathLike, limit: int) -> bytes:
     try:
-        with open(path, "rb") as file:
+        with io.BytesIO(path.data) if isinstance(path, InMemory) else open(path, "rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror}).", str(path)) from None

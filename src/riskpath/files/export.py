@@ -40,13 +40,13 @@ def write_table(columns: Columns, path: PathLike, notes: Mapping[str, Columns] |
     if extension == ".xlsx":
         if len(next(iter(columns.values()))) >= _WORKBOOK_ROWS:
             raise InputError("has more rows than a workbook holds. Write .csv or .parquet.", str(path))
-        write_bytes(path, _workbook({"Table": columns, **(notes or {})}))
+        write_bytes(path, workbook_bytes({"Table": columns, **(notes or {})}))
     else:
         write_bytes(path, _csv(columns) if extension == ".csv" else _parquet(columns))
 
 
-def to_json(value: Any) -> str:
-    return json.dumps(_plain(value), indent=2, allow_nan=False)
+def to_json(value: Any, indent: int | None = 2) -> str:
+    return json.dumps(_plain(value), indent=indent, allow_nan=False)
 
 
 def _plain(value: Any) -> Any:
@@ -88,7 +88,7 @@ def _csv(columns: Columns) -> bytes:
     return text.getvalue().encode()
 
 
-def _workbook(sheets: Mapping[str, Columns]) -> bytes:
+def workbook_bytes(sheets: Mapping[str, Columns]) -> bytes:
     import xlsxwriter
 
     data = io.BytesIO()

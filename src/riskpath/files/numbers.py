@@ -110,7 +110,10 @@ def _read_at_once(cells: Column, usual_mark: Callable[[], str | None]) -> Floats
 
 
 def parse_typed(text: str) -> float:
-    """One number as typed in a plan or an option: 1,200,000, $40,000 or 4%."""
+    """One number as typed in a plan or an option: 1,200,000, $1.2m, 40k or 4%."""
+    if short := re.fullmatch(r"(.*\d) ?(k|thousand|m|mn|mm|million|bn|billion)", text.strip(), re.IGNORECASE):
+        power = {"k": 3, "t": 3, "m": 6, "b": 9}[short[2][0].lower()]
+        return round(float(parse_numbers([short[1]], lambda _: "", lambda: ".")[0]) * 10**power, 6)
     # A lone 40,000 is an amount, but 40.000 is forty in one country and forty thousand in the next.
     usual = "." if "," in text and "%" not in text else None
     return float(parse_numbers([text.strip()], lambda _: "", lambda: usual)[0])

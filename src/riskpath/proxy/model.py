@@ -106,7 +106,7 @@ class Proxy:
             )
             result.outside[first : first + lanes] = outside
 
-        for _ in (workers or Workers()).map(work, range(0, count, width)):
+        for _ in (workers or Workers()).local.map(work, range(0, count, width)):
             pass
         return result
 

@@ -82,11 +82,11 @@ def exits_page(study: "ExitStudy", *, full: bool = True) -> Page:
 
 def exit_signal_page(signal: "ExitSignal", *, full: bool = True) -> Page:
     headlines: list[Any] = [
-        (signal.action.title(), f"after {signal.bars_held} bars: {signal.reason}"),
-        (f"{signal.exit_value:+.2%}", "from selling at this close, after costs"),
+        (signal.action.title(), f"after {signal.bars_held} bars from {signal.entry_date}: {signal.reason}"),
+        (f"{signal.exit_value:+.3%}", "from selling at this close, after costs"),
     ]
     if signal.hold_value != signal.exit_value:
-        headlines.append((f"{signal.hold_value:+.2%}", "is the agent's estimate for holding on"))
+        headlines.append((f"{signal.hold_value:+.3%}", "is the agent's estimate for holding on"))
     return Page(f"Signal at the close of {signal.date}", headlines, [])
 
 

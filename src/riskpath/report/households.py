@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from riskpath.report.page import Page, Section, Table
 from riskpath.report.retirement import (
     actions_of,
@@ -31,30 +33,12 @@ def household_page(advice: HouseholdAdvice, name: str = "your plan", *, full: bo
         )
     sections = [
         Section("This year", this_year(advice)),
-        Section("How good it is", _standing(advice)),
-        _rules(advice),
-        *_starts(advice),
+        Section("How good it is", standing(advice)),
+        *score_sections(advice),
     ]
-    if helped := advice.with_help:
-        text = (
-            f"The plan above does not count on help. If help up to {money(advice.plan.subsistence)} is sure, and you "
-            f"are content to need it, spend {money(helped.spend())} this year. The chance of needing it is then "
-            f"{chance(helped.outcomes.help_probability)}."
-        )
-        sections.append(Section("If you count on outside help", [text]))
-    elif advice.plan.subsistence:
-        sections.append(
-            Section(
-                "",
-                [
-                    "This plan does not count on outside help. One that does is found only where there is an exact "
-                    "optimum."
-                ],
-            )
-        )
     if full:
         sections += fan_sections(advice.plan, advice.outcomes.spending, advice.outcomes.wealth)
-    sections.append(lookup_section(advice.policy, full) if advice.has_lookup else _typical_years(advice, full))
+    sections.append(course_section(advice, full))
     if full and advice.training:
         from riskpath.retire.plots import worth_by_round
 
@@ -103,6 +87,13 @@ def this_year(advice: HouseholdAdvice) -> list[str]:
             f"Start {flow.name or f'income {number + 1}'} when "
             f"{'your partner is' if flow.owner == 'partner' else 'you are'} {age}."
         )
+    for stage, who in zip(advice.policy.household.stages[1:], ("You", "Your partner"), strict=False):
+        if stage.income.mean() < 0.25 * advice.policy.problem.income.mean():
+            told.append(
+                f"{who} would be left with little or no income, so spending is held down to guard against that."
+            )
+    if done["spend"] < 0.999 * plan.essential:
+        told.append("That is less than is essential, because spending more now would risk worse cuts later.")
     if plan.partner:
         alone = [money(advice.spend(alive=who)) for who in ("self", "partner")] if advice.learned is None else []
         told += (
@@ -113,7 +104,29 @@ def this_year(advice: HouseholdAdvice) -> list[str]:
     return told
 
 
-def _standing(advice: HouseholdAdvice) -> list[str]:
+def score_sections(advice: HouseholdAdvice) -> list[Section]:
+    sections = [_rules(advice), *_starts(advice)]
+    if helped := advice.with_help:
+        text = (
+            f"The plan above does not count on help. If help up to {money(advice.plan.subsistence)} is sure, and you "
+            f"are content to need it, spend {money(helped.spend())} this year. The chance of needing it is then "
+            f"{chance(helped.outcomes.help_probability)}."
+        )
+        sections.append(Section("If you count on outside help", [text]))
+    elif advice.plan.subsistence:
+        sections.append(
+            Section(
+                "",
+                [
+                    "This plan does not count on outside help. One that does is found only where there is an exact "
+                    "optimum."
+                ],
+            )
+        )
+    return sections
+
+
+def standing(advice: HouseholdAdvice) -> list[str]:
     gain, year, spending = advice.gain, late_year(advice.plan), advice.outcomes.spending
     if advice.learned is None:
         told = ["This is the exact optimum."]
@@ -133,7 +146,8 @@ def _standing(advice: HouseholdAdvice) -> list[str]:
                 * (advice.policy is advice.tuned)
             )
     told.append(
-        f"At {advice.plan.age + year}, spending is typically {money(spending[2, year])}, and in the worst one life in "
+        f"{f'In {year} years' if advice.plan.partner else f'At {advice.plan.age + year}'}, spending is typically "
+        f"{money(spending[2, year])}, and in the worst one life in "
         f"twenty {money(spending[0, year])} or less."
     )
     if advice.below_essential is not None:
@@ -160,7 +174,7 @@ def _rules(advice: HouseholdAdvice) -> Section:
         "A rule's cost is the guaranteed yearly spending that you give up by following it for life, by simulation. "
         "Each holds a fixed mix"
     )
-    text += ", draws the taxable account first" * bool(advice.plan.tax) + ", and buys no annuity" * bool(
+    text += " and draws the taxable account first" * bool(advice.plan.tax) + ", and buys no annuity" * bool(
         advice.plan.annuity
     )
     header = ["", "Spend now", "Cost a year", *["Score"] * (advice.optimum is not None), "Chance of nothing"]
@@ -182,13 +196,16 @@ def _starts(advice: HouseholdAdvice) -> list[Section]:
     ]
 
 
-def _typical_years(advice: HouseholdAdvice, full: bool) -> Section:
+def course_section(advice: HouseholdAdvice, full: bool) -> Section:
+    if advice.has_lookup:
+        return lookup_section(advice.policy, full)
     years: dict[str, Any] = {name: column for name, column in advice.typical_years().items() if any(column)}
-    titles = {"convert": "Converted", "tax_free": "Tax-free" if advice.plan.accounts else "Savings"}
+    titles = {"convert": "Converted", "tax_free": "Tax-free"}
+    last = np.sum(advice.policy.problem.life.survival() > 0.05)
     shown = [
         year
         for year, age in enumerate(years["age"])
-        if not year or (age <= 100 and (age % 5 == 0 or (full and year < 15)))
+        if not year or (year <= last and (age % 5 == 0 or (full and year < 15)))
     ]
     rows = [
         [str(years["age"][year]), *(money(column[year]) for name, column in years.items() if name != "age")]

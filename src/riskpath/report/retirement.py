@@ -1,5 +1,7 @@
 """The retirement results in plain words. With `full=False` a page holds just what the terminal shows."""
 
+from typing import Any
+
 import numpy as np
 
 from riskpath.arrays import Floats
@@ -23,8 +25,8 @@ _METHODS = {
 def plan_page(advice: Advice, name: str = "your plan", *, full: bool = True) -> Page:
     comparison, best = advice.on_own, advice.on_own.optimum
     worth = (money(best.certainty_equivalent), "a year for life, guaranteed, would be as good as this plan")
-    sections = [Section("", _this_year(best, comparison["optimal"]))]
-    sections += [_rules(comparison, full), *_help(advice.with_help)]
+    sections = [Section("", this_year(best, comparison["optimal"]))]
+    sections += [rules_section(comparison, full), *help_sections(advice.with_help)]
     if full:
         sections += _details(comparison, "optimal", best) + _help_details(advice.with_help)
     else:
@@ -50,9 +52,9 @@ def learning_page(learned: Learned, name: str = "your plan", *, full: bool = Tru
         )
     if learned.resumed_at:
         told.append(f"Training resumed after round {learned.resumed_at} of {learned.settings.total_rounds}.")
-    sections = [Section("", told), *_help(learned.with_help)]
+    sections = [Section("", told), *help_sections(learned.with_help)]
     if full:
-        sections += [Section("How it learned", [learned.plot()]), _rules(learned.comparison, full)]
+        sections += [Section("How it learned", [learned.plot()]), rules_section(learned.comparison, full)]
         sections += _details(learned.comparison, "learned", learned) + _help_details(learned.with_help)
     else:
         sections.append(lookup_section(learned, full))
@@ -105,23 +107,30 @@ def check_page(check: Check, name: str = "your plan", *, full: bool = True) -> P
     return Page(title, headlines, [*sections, assumptions_section(check.plan, full)])
 
 
-def answer_page(policy: AnyPolicy, age: int, wealth: float) -> Page:
-    return Page(f"At {age} with savings of {money(wealth)}", actions_of(policy, age, wealth), [])
-
-
-def actions_of(policy: AnyPolicy, age: int | None = None, wealth: float | None = None) -> list[tuple[str, str]]:
-    actions = [
-        (
-            money(policy.spend(age, wealth)),
-            f"to spend this year, income included, {'after' if policy.plan.tax else 'before'} tax",
-        )
+def answer_page(plan: Plan, answer: dict[str, Any]) -> Page:
+    rows = [
+        [name.replace("_", " ").capitalize(), money(amount)]
+        for name, amount in answer.get("actions", {}).items()
+        if abs(amount) >= 1
     ]
-    if (share := policy.stock_share(age, wealth)) is not None:
-        actions.append((f"{share:.0%}", "of savings to hold in stocks"))
-    return actions
+    sections = [Section("", [Table([], rows)])] if rows else []
+    return Page(
+        f"At {answer['age']} with savings of {money(answer['wealth'])}",
+        _headlines(plan, answer["spend"], answer["stock_share"]),
+        sections,
+    )
 
 
-def _this_year(policy: PlanPolicy, score: Score) -> list[str]:
+def actions_of(policy: AnyPolicy) -> list[tuple[str, str]]:
+    return _headlines(policy.plan, policy.spend(), policy.stock_share())
+
+
+def _headlines(plan: Plan, spending: float, share: float | None) -> list[tuple[str, str]]:
+    spend = money(spending), f"to spend this year, income included, {'after' if plan.tax else 'before'} tax"
+    return [spend] if share is None else [spend, (f"{share:.0%}", "of savings to hold in stocks")]
+
+
+def this_year(policy: PlanPolicy, score: Score) -> list[str]:
     problem, outcomes = policy.problem, score.outcomes
     withdrawal = score.spend_now + problem.expense[0] - problem.income[0]
     action = (
@@ -147,7 +156,7 @@ def late_year(plan: Plan) -> int:
     return int(np.sum(lay_out(plan).life.survival() >= 0.25)) - 1
 
 
-def _help(with_help: Comparison | None) -> list[Section]:
+def help_sections(with_help: Comparison | None) -> list[Section]:
     if with_help is None:
         return []
     best, outcomes = with_help.optimum, with_help["optimal"].outcomes
@@ -187,7 +196,7 @@ def _scores(comparison: Comparison) -> Table:
     return Table(["", "Spend now", "Cost a year", "Score", "Chance of nothing", late], rows)
 
 
-def _rules(comparison: Comparison, full: bool) -> Section:
+def rules_section(comparison: Comparison, full: bool) -> Section:
     problem = problem_of(comparison.plan)
     text = (
         "A rule's cost is the guaranteed yearly spending that you give up by following it for life. "

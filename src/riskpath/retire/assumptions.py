@@ -12,7 +12,7 @@ def assumptions(plan: Plan) -> dict[str, str]:
         "Income": _flows(plan.income, plan),
         "Expenses": _flows(plan.expense, plan),
         "Mortality": f"{life.description}. You can expect to live to {plan.age + life.expectancy()[0]:.1f}; "
-        f"the plan runs to {life.ages[-1]}",
+        f"the table runs to {life.ages[-1]}",
         "Market": f"after inflation, {market.description}"
         + ". Each year's return is independent of the last" * (not market.persistence),
         "Fees": f"{market.fee * 100:.4g}% of savings a year" if market.fee else "none",

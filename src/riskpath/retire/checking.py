@@ -159,7 +159,13 @@ def check(
         batch[:] = first_time_alive(problem, short, paths.alive)
         lived = (short * (alive[:, None] if paths.alive is None else paths.alive)).mean(axis=1) / BATCHES
         years_short += float(lived.sum())
-        spent_short += float(lived @ (problem.income - problem.expense).clip(0, asked.spend))
+        left = (problem.income - problem.expense).clip(0, asked.spend)
+        if isinstance(problem, Stage):
+            # What is left depends on who is alive, and on tax.
+            left = np.sum(
+                (gone := short & (paths.wealth[:-1] < 1)) * paths.spending * paths.needs, axis=1
+            ) / np.maximum(gone.sum(axis=1), 1)
+        spent_short += float(lived @ left)
     ruin, error = mean_of(first_short.sum(axis=1))
 
     replay_share = asked.stock_share if share is None else share

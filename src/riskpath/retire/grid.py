@@ -88,7 +88,9 @@ class Grid:
         return np.where(left == centre, bounded, np.maximum(linear, 0))
 
 
-def make_grid(problem: Problem, stock_share: float | None = None, refinement: float = 1.0) -> Grid:
+def make_grid(
+    problem: Problem, stock_share: float | None = None, refinement: float = 1.0, survivors: Sequence[Problem] = ()
+) -> Grid:
     """A grid for one fixed stock share or, by default, for every share that the market allows."""
     plan = problem.plan
     step = min(0.03 if problem.is_concave else 0.0075, 0.25 / plan.risk_aversion) / refinement
@@ -102,9 +104,11 @@ def make_grid(problem: Problem, stock_share: float | None = None, refinement: fl
     kernel, first_shift, growth = _kernel(problem, shares, step)
 
     amounts = np.array([plan.wealth, plan.subsistence, plan.bequest * plan.bequest_threshold, *problem.income])
-    if np.any(problem.expense > problem.income):
+    if any(np.any(each.expense > each.income) for each in (problem, *survivors)):
         amounts = np.append(amounts, problem.kept)
     whole = amounts.sum() + problem.expense.sum()
+    # A survivor may have nothing but what is saved from now on.
+    amounts = np.concatenate([amounts, *(each.income for each in survivors), [problem.kept] * len(survivors)])
     least = max(0.003 * amounts[amounts > 0].min(), 1e-8 * whole)
     # Today's wealth is a grid point, so that no jump in the policy can blur today's answer.
     anchor = max(plan.wealth, least)

@@ -90,6 +90,7 @@ class Plan(Standing):
                     cause = f"falls outside the plan's ages, {own[0]} to {own[-1]}. Correct it or remove it."
                     raise InputError(cause, f"{key}[{number}]")
                 now += (key == "income" and own[0] in flow.during(own)) * flow.amount
+                now += dict(getattr(flow, "start", None) or ()).get(own[0], 0)
         if self.wealth + now < 0.01:
             raise InputError("is zero and there is no income this year, so there is nothing to spend.", "wealth")
         return self
@@ -114,6 +115,8 @@ class Plan(Standing):
             )
         if self.tax and self.wealth and not self.accounts:
             raise InputError("is needed with [tax], to say how much is taxable, deferred and tax_free.", "accounts")
+        if self.annuity and (self.annuity.to_age or self.age) < self.age:
+            raise InputError("has passed, so no annuity could be bought.", "annuity.to_age")
         if self.last_spending is not None and self.max_change is None:
             raise InputError("has no effect without max_change.", "last_spending")
         if self.essential and self.risk_aversion < 1:

@@ -22,6 +22,8 @@ class Paths:
     help: Floats
     alive: Floats | None = None
     """The chance that someone is, where that differs from path to path."""
+    needs: Floats | float = 1.0
+    """What `spending` is to be multiplied by, where it is shown as for two."""
 
 
 def generator(seed: int) -> np.random.Generator:

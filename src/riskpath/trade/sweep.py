@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise, product
 from typing import Any
 
@@ -89,7 +90,7 @@ def sweep(
     records = []
     with serial_blas():
         for _, run in (workers or Workers()).map(
-            lambda each: walk_forward(prices, each, test_from=test_from, trials=trials, seed=seed), every
+            partial(walk_forward, prices, test_from=test_from, trials=trials, seed=seed), every
         ):
             records.append(run.record)
     best = int(np.argmax([record.sharpe for record in records]))

@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise, product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from riskpath import __version__
 from riskpath.arrays import Array, Floats
 from riskpath.errors import warn
+from riskpath.files.checkpoint import load_chunk, save_chunk
+from riskpath.learn.training import fingerprint
 from riskpath.market.scenarios import Scenarios, Source, chunk_size, chunks_of
 from riskpath.parallel import Workers
 from riskpath.va import kernel
@@ -62,21 +64,48 @@ class Run:
             policies, weights = policies[order], weights[order]
             policies["group"] = wanted.group[order]
 
+        # A worker needs the arrays, and not the table that they were read from.
+        bare = replace(model, block=cast(Any, None), policies=policies)
+
         def work(chunk: tuple[range, slice]) -> tuple[Any, Floats]:
             paths, part = chunk
-            own, first = policies[part].copy(), int(policies["group"][part.start])
-            own["group"] -= first
-            flows, remaining = project_chunk(model, own, weights[part], source.chunk(paths), wanted)
-            return reduce(Piece(slice(first, first + len(flows)), slice(paths.start, paths.stop), flows)), remaining
+            own, lowest = policies[part].copy(), int(policies["group"][part.start])
+            own["group"] -= lowest
+            flows, remaining = project_chunk(bare, own, weights[part], source.chunk(paths), wanted)
+            return reduce(Piece(slice(lowest, lowest + len(flows)), slice(paths.start, paths.stop), flows)), remaining
 
         # Compiles, or loads what was compiled before, off the clock.
-        project_chunk(model, policies[:0], weights[:0], source.chunk(range(1)), wanted)
+        first = source.chunk(range(1))
+        if self.workers.executor is None:
+            project_chunk(model, policies[:0], weights[:0], first, wanted)
         start = time.perf_counter()
         chunks = list(product(chunks_of(source), _policy_chunks(policies, source.steps, wanted)))
-        for _, (result, remaining) in self.workers.map(work, chunks):
+        results = (
+            self._resumed(work, chunks, wanted, reduce, first)
+            if self.workers.checkpoint
+            else (each for _, each in self.workers.map(work, chunks))
+        )
+        for result, remaining in results:
             self.remaining += remaining / source.count
             yield result
         self.seconds += time.perf_counter() - start
+
+    def _resumed(
+        self, work: Callable[[Any], Any], chunks: list[Any], wanted: Wanted, reduce: Any, first: Scenarios
+    ) -> Iterator[Any]:
+        source, asked = self.source, [each.tolist() if isinstance(each, np.ndarray) else each for each in wanted]
+        scenarios = (source if isinstance(source, Scenarios) else first).digest(), source.count, source.seed
+        path = self.workers.checkpoint.begin(
+            fingerprint(self.model.block.digest(), digest(self.model.basis), scenarios, asked, reduce.__qualname__)
+        )
+        kept = [path(number).exists() for number in range(len(chunks))]
+        fresh = self.workers.map(work, [chunk for chunk, done in zip(chunks, kept, strict=True) if not done])
+        for number, done in enumerate(kept):
+            result = load_chunk(path(number), Piece) if done else next(fresh)[1]
+            if not done:
+                save_chunk(result, path(number))
+            yield result
+        next(fresh, None)
 
     def cut_off(self) -> dict[str, float] | None:
         """What still has a guarantee at the horizon, on average over scenarios."""

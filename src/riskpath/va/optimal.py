@@ -58,7 +58,7 @@ def optimal_fee(
     contractual withdrawal. A feature that would need a third state variable is refused by name."""
     if not 0 <= penalty <= 1:
         raise InputError(f"must be from 0 to 1, not {penalty:g}. For 10%, write 0.1.", "penalty")
-    basis, workers, started = as_basis(basis), workers or Workers(), time.perf_counter()
+    basis, workers, started = as_basis(basis), (workers or Workers()).local, time.perf_counter()
     model = build_model(as_block(policies, basis), basis)
     _refuse_features(model)
     contracts, weights = _contracts(model)

@@ -96,10 +96,12 @@ def project(
         )
 
     def average(piece: Piece) -> Piece:
-        return Piece(piece.groups, slice(None), piece.flows.sum(axis=-1, keepdims=True) / count) if mean else piece
+        return Piece(piece.groups, slice(None), piece.flows.sum(axis=-1, keepdims=True) / count)
 
     flows = np.zeros(shape)
-    for piece in run.pieces(Wanted(components, np.arange(model.steps), False, group), average):
+    for piece in run.pieces(
+        Wanted(components, np.arange(model.steps), False, group), average if mean else lambda piece: piece
+    ):
         flows[piece.groups, ..., piece.paths] += piece.flows
     record = run.record()
     return Projection(components, flows, by, groups, None if mean else run.source.ids, model.basis.length, record)

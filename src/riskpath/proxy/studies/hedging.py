@@ -97,7 +97,7 @@ def hedge(
     flows = learned.run(
         paths,
         lambda _, flows: np.array([learned.layout.total(flows), learned.paid_out(flows)]),
-        Workers(workers.threads),
+        workers.silent,
     )
     total, outgo = flows * paths.discount()
     gains = {"unhedged": 0.0, "hedged": hedge_gains(paths, deltas, starts.step, end, cost)}

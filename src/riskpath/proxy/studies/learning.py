@@ -61,7 +61,7 @@ def train(
     }
     short = engine.shortened(planning_horizon(engine))
     plans = sample_planning(market, length, min(max(tested, 256), 512), seed_from(random)).first(short.steps)
-    planned = short.flows(plans, Workers(workers.threads), COMPANY_COMPONENTS)
+    planned = short.flows(plans, workers.silent, COMPANY_COMPONENTS)
     design = training_scenarios(market, length, steps, paths, random)
     flows = engine.flows(design, workers.part(2, 10, 3))
     fitted, plain = fit_with_baseline(

@@ -136,7 +136,17 @@ class Learned(Liability):
         return flows
 
     def run(self, source: Source, reduce: Reduce, workers: Workers, needs: Sequence[str] = OUTPUTS) -> Floats:
-        return each_chunk(source, lambda scenarios: reduce(scenarios, self.respond(scenarios)), workers)
+        proxy, variables, results = self.proxy, self.layout.variables, []
+
+        def work(paths: range) -> tuple[Floats, int]:
+            scenarios = source.chunk(paths)
+            flows, outside = proxy.respond(variables_of(scenarios, variables), Workers(1))
+            return reduce(scenarios, flows), int(outside.sum())
+
+        for paths, (result, outside) in workers.map(work, chunks_of(source)):
+            results.append(result)
+            self._ranges.append((outside, len(paths)))
+        return np.concatenate(results, axis=-1)
 
     def record(self) -> dict[str, Any]:
         return range_record(*np.sum(self._ranges, axis=0).tolist()) | origin(self.proxy)
@@ -154,7 +164,7 @@ class Learned(Liability):
 
 
 def each_chunk(source: Source, work: Callable[[Scenarios], Floats], workers: Workers) -> Floats:
-    done = workers.map(lambda paths: work(source.chunk(paths)), chunks_of(source))
+    done = workers.local.map(lambda paths: work(source.chunk(paths)), chunks_of(source))
     return np.concatenate([result for _, result in done], axis=-1)
 
 

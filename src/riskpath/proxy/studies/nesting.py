@@ -247,7 +247,7 @@ def _check(learned: Learned, engine: Engine, plan: _Plan, values: Floats, worker
 
         def mean(liability: Liability, inner: int, seed: int, outer: Scenarios = outer, own: Workers = own) -> Floats:
             source = liability.scenarios(outer.count * inner, seed, prefix=outer)
-            reporting = own if liability is engine else Workers(own.threads)
+            reporting = own if liability is engine else own.silent
             return liability.values(source, reporting, outer.steps).reshape(inner, -1).mean(axis=0)
 
         same, many = seed_from(plan.random), 2048 if learned.steps <= 150 else 512

@@ -151,10 +151,11 @@ class HouseholdAdvice:
             "tax": flows.income_tax + flows.gains_tax,
             "convert": flows.to_tax_free.clip(0),
             "annuity_income": states.annuity[1:],
-            **{name: getattr(states, name)[:-1] for name in ("taxable", "deferred", "tax_free")},
         }
+        balances = {name: getattr(states, name)[:-1] for name in ("taxable", "deferred", "tax_free")}
+        figures |= balances if self.plan.accounts else {"savings": sum(balances.values())}
         return {"age": list(self.policy.problem.life.ages)} | {
-            name: (unit * np.median(each, axis=1)).round(2) + 0 for name, each in figures.items()
+            name: (unit * np.median(each, axis=1)).round() + 0 for name, each in figures.items()
         }
 
     def table(self) -> dict[str, Any]:

@@ -31,5 +31,5 @@ def level_paths(
     household = household_of(plan.replace(max_change=None, last_spending=None))
     policy = _Level(household, "level", household.stages[0].steady_share, amount=spend / household.unit)
     lives = live(policy, draw_fates(household, outcomes, random), even_years(returns))
-    paths = lives.paths()
-    return replace(paths, spending=paths.spending / household.years.needs[0, lives.fates.status])
+    paths, needs = lives.paths(), household.years.needs[0, lives.fates.status]
+    return replace(paths, spending=paths.spending / needs, needs=needs)

@@ -72,10 +72,7 @@ def solve_household(household: Household, refinement: float = 1.0) -> HouseholdO
     if survivors:
         moves = household.moves[:, 0]
         first = replace(first, staying=moves[:, 0], widowed=((moves[:, 1], survivors[0]), (moves[:, 2], survivors[1])))
-    # One grid serves every status, so it must suit the poorest.
-    grid = make_grid(
-        min(household.stages, key=lambda stage: (stage.is_concave, stage.income.sum())), refinement=refinement
-    )
+    grid = make_grid(first, refinement=refinement, survivors=survivors)
     levels = household.unit * _CORE * np.sinh(_SPACING * np.arange(_LEVELS if household.plan.annuity else 1))
     stages, tables = [first, *survivors], [list[_Table]() for _ in household.stages]
     values = np.ones((len(stages), len(levels), len(grid.wealth)))

@@ -64,6 +64,10 @@ class Stage(Problem):
             weight[year] += self.onward[year] * (1 + weight[year + 1])
         return weight
 
+    @cached_property
+    def is_concave(self) -> bool:
+        return super().is_concave and all(stage.is_concave for _, stage in self.widowed)
+
     def protected(self, spending: Floats) -> Floats:
         return protect(spending, self.needs * self.plan.essential, self.plan.risk_aversion)
 
@@ -107,7 +111,7 @@ class Household:
 @lru_cache(maxsize=16)
 def household_of(plan: Plan) -> Household:
     if any(flow.start for flow in plan.income):
-        return household_of(with_starts(plan, {}))
+        return _with_any_start(plan)
     lives, tax = plan.life_tables(), plan.tax or Tax()
     count = max(len(life.q) for life in lives)
     moves, ages = _moves(lives, count), [lives[0].age, *(life.age for life in lives if plan.partner)]
@@ -184,6 +188,19 @@ def household_of(plan: Plan) -> Household:
     return Household(plan, stages, moves, years._replace(**money), terms, State(*(each / unit for each in opening)))
 
 
+def _with_any_start(plan: Plan) -> Household:
+    """The earliest starts that leave the plan affordable, to stand in until the best are chosen."""
+    options, faults = {number: start_ages(plan, number) for number, flow in enumerate(plan.income) if flow.start}, []
+    for wait in range(max(1, *map(len, options.values()))):
+        try:
+            return household_of(
+                with_starts(plan, {number: ages[min(wait, len(ages) - 1)] for number, ages in options.items() if ages})
+            )
+        except InputError as error:
+            faults.append(error)
+    raise faults[0]
+
+
 def start_ages(plan: Plan, number: int) -> list[int]:
     """Those still open to the income at this place."""
     flow = plan.income[number]
@@ -234,7 +251,7 @@ def _incomes(plan: Plan, ages: list[int], count: int) -> Floats:
     for survivor in range(2 * bool(plan.partner)):
         kept = amounts * np.where(owners == survivor, 1, [flow.survivor_share or 0 for flow in plan.income])[:, None]
         if len(larger):
-            kept[larger], kept[larger[0]] = 0, amounts[larger].max(axis=0)
+            kept[larger] = amounts[larger] * (np.arange(len(larger))[:, None] == amounts[larger].argmax(axis=0))
         statuses.append(kept)
     return np.array(statuses)
 

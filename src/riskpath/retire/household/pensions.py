@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from riskpath.errors import InputError
 from riskpath.retire.household.exact import solve_household
 from riskpath.retire.household.layout import household_of, start_ages, with_starts
 from riskpath.retire.plan import Plan
@@ -19,18 +20,18 @@ class Starts(NamedTuple):
 
 def choose_starts(plan: Plan) -> Starts:
     """Each age is fixed today and solved exactly, one income at a time until none would change."""
-    ages = {
-        number: start_ages(plan, number)[0]
-        for number, flow in enumerate(plan.income)
-        if flow.start and household_of(plan)
-    }
+    feasible = household_of(plan).plan
+    ages = {number: feasible.income[number].from_age or 0 for number, flow in enumerate(plan.income) if flow.start}
     known: dict[tuple[int, ...], float] = {}
 
     def value(chosen: dict[int, int]) -> float:
         if (key := tuple(chosen.values())) not in known:
-            known[key] = solve_household(
-                household_of(_simplified(with_starts(plan, chosen), plan)), 0.5
-            ).certainty_equivalent
+            try:
+                fixed = household_of(with_starts(plan, chosen)).plan
+                known[key] = solve_household(household_of(_simplified(fixed, plan)), 0.5).certainty_equivalent
+            except InputError:
+                # Waiting this long cannot be afforded.
+                known[key] = 0.0
         return known[key]
 
     last, worth = None, {}
@@ -38,6 +39,7 @@ def choose_starts(plan: Plan) -> Starts:
         last = ages
         for number in last:
             worth[number] = {age: value(ages | {number: age}) for age in start_ages(plan, number)}
+            worth[number] = {age: each for age, each in worth[number].items() if each} or {ages[number]: 0.0}
             ages = ages | {number: max(worth[number], key=worth[number].__getitem__)}
     return Starts(with_starts(plan, ages) if ages else plan, ages, worth)
 

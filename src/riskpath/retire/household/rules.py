@@ -15,7 +15,7 @@ from riskpath.retire.household.policy import HouseholdPolicy, Moment
 from riskpath.retire.household.year import Choice, draw_for, kept_from_sale, protect, worth_of
 
 ORDERS = ("taxable first", "deferred first", "in proportion")
-_TUNING_PATHS = 1000
+_TUNING_PATHS, _FORESEEN = 1000, 45
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,8 @@ class HouseholdRule(HouseholdPolicy):
     """If not 0, conversions fill the brackets below the one at this place."""
     annuitised: float = 0.0
     """The share of savings that buys an annuity today."""
+    thrift: float = 0.0
+    """The least share saved of an income that will later fall. It goes to the deferred account as far as it may."""
 
     def choose(self, moment: Moment) -> tuple[Choice, Any]:
         household, (year, status, state, now, memory) = self.household, moment
@@ -45,6 +47,8 @@ class HouseholdRule(HouseholdPolicy):
                     np.where(wanted > income, scaled, wanted) / unit,
                     0 if remembered is None else remembered,
                 )
+                if self.thrift and income > 1.2 * household.stages[each].income[year : year + _FORESEEN].min():
+                    spending[own] = np.minimum(spending[own], (1 - self.thrift) * income / unit)
         spending += now.needs * state.annuity + purchase / np.maximum(now.price, 1)
         spending = protect(spending, now.needs * terms.essential, household.plan.risk_aversion)
         return self.drawing(moment, spending, purchase), later
@@ -55,6 +59,8 @@ class HouseholdRule(HouseholdPolicy):
             return Choice(spending, self.share, purchase)
         need, taxable = spending + purchase + now.expense, state.taxable * kept_from_sale(state, terms)
         draw = draw_for(need - taxable * (self.order == ORDERS[0]), state, now).clip(0)
+        if self.thrift and now.room.any():
+            return Choice(spending, self.share, purchase, np.minimum(draw_for(need, state, now), 0))
         if self.order == ORDERS[2]:
             draw *= state.deferred / (state.deferred + taxable + state.tax_free + 1e-12)
             return Choice(
@@ -67,6 +73,7 @@ class HouseholdRule(HouseholdPolicy):
     def describe(self) -> str:
         household, parts = self.household, [title_of(self.name) + f" x {self.scale:g}" * (self.scale != 1)]
         parts += [f"{self.share:.0%} in stocks"] * self.problem.returns.has_choice
+        parts += [f"saving {self.thrift:.0%} of income until it falls"] * bool(self.thrift)
         parts += [self.order] * bool(household.plan.tax)
         parts += [
             f"converting up to an income of {household.unit * household.years.edges[0, self.fill, 0]:,.0f}"
@@ -90,7 +97,9 @@ def best_rule(household: Household, seed: int) -> HouseholdRule:
     orders = [{"order": order, "fill": 0} for order in ORDERS] + [
         {"order": ORDERS[0], "fill": fill} for fill in range(1, household.years.edges.shape[1])
     ]
+    income = household.stages[0].income[:_FORESEEN]
     settings: list[list[dict[str, Any]]] = [
+        [{"thrift": share / 10} for share in range(7) if income[0] > 1.2 * income.min()],
         [{"name": name, "scale": scale} for name in RULES for scale in (0.7, 1.0)],
         [{"scale": scale} for scale in (0.4, 0.55, 0.7, 0.85, 1.0, 1.1, 1.2, 1.35, 1.5)],
         [{"share": share / 10} for share in range(11) if household.stages[0].returns.has_choice],

@@ -25,6 +25,7 @@ class ExitSignal(NamedTuple):
     exit_value: float
     reason: str
     bars_held: int
+    entry_date: str
 
     def summary(self) -> dict[str, Any]:
         return self._asdict() | {"position": float(self.action == "hold")}
@@ -77,7 +78,7 @@ class Agent:
                 if stopped.any()
                 else f"the limit of {settings.limit} bars is reached"
             )
-            return ExitSignal(prices.label(today), "exit", worth, worth, reason, age)
+            return ExitSignal(prices.label(today), "exit", worth, worth, reason, age, prices.label(entry))
         more = float(self.advantage(market, np.array([today]), np.array([age]), np.array([paid]))[0])
         return ExitSignal(
             prices.label(today),
@@ -86,6 +87,7 @@ class Agent:
             worth,
             "it has the higher estimated value",
             age,
+            prices.label(entry),
         )
 
     def save(self, path: PathLike) -> None:
