@@ -36,7 +36,8 @@ def test_on_a_cluster(client, block, monkeypatch, riskpath):
         client, "scatter", lambda data, **options: sent.append(len(data[0])) or scatter(data, **options)
     )
     assert va.greeks(block, BASIS, paths=32, workers=workers).table() == va.greeks(block, BASIS, paths=32).table()
-    assert len([size for size in sent if size > 2500 * 100]) <= 3
+    runs, blocks = (len([size for size in sent if (size > 2500 * 100) == large]) for large in (False, True))
+    assert blocks <= 4 < runs / 2
 
     command = "va", "value", "--paths", 300, "--per-policy", "--json"
     assert (

@@ -60,6 +60,9 @@ class Prices:
         names = (name,) if len(close) == 1 else tuple(f"{name} {number + 1}" for number in range(len(close)))
         return cls(names, np.busday_offset(np.datetime64("2000-01-03"), np.arange(close.shape[1])), close, names, True)
 
+    def __repr__(self) -> str:
+        return f"Prices({self.name}: {len(self):,} bars from {self.label(0)} to {self.label(-1)})"
+
     def __len__(self) -> int:
         return len(self.times)
 

@@ -16,6 +16,7 @@ from riskpath.mdp.process import Choices, Policy, Process, fold
 from riskpath.mdp.process_file import Log, ProcessLike, read_experience, read_policy, read_process
 from riskpath.mdp.solvers import check_discount, solve
 from riskpath.parallel import Figures, Progress
+from riskpath.results import Result
 
 METHODS = ("q-learning", "td", "evaluate-improve")
 MAX_STEPS = 2_000_000_000
@@ -68,8 +69,8 @@ class Tabular:
         return chosen
 
 
-@dataclass(frozen=True, eq=False)
-class Learned:
+@dataclass(frozen=True, eq=False, repr=False)
+class Learned(Result):
     choices: Choices
     method: str
     discount: float

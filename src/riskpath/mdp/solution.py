@@ -8,10 +8,11 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.mdp.process import Process
+from riskpath.results import Result
 
 
-@dataclass(frozen=True, eq=False)
-class Solution:
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Result):
     process: Process
     discount: float
     method: str

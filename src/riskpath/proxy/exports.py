@@ -20,6 +20,7 @@ from riskpath.proxy.studies.liability import basis_of, stored_basis, variables_o
 from riskpath.proxy.tables import Series, positions_in, read_series
 from riskpath.proxy.training import Training, check_settings, finished, fit_with_baseline, origin
 from riskpath.proxy.validation import Validation, validate_arrays
+from riskpath.results import Result
 from riskpath.va.basis import Basis
 from riskpath.va.inputs import BasisLike, GivenScenarios, as_basis, as_source
 from riskpath.va.projection import MAX_FLOWS
@@ -28,8 +29,8 @@ LEAST_SCENARIOS, _MOST_HELD_OUT = 50, 2000
 _TOTAL = re.compile(r"(total|net|total net|net total)( (cash ?flows?|cf|flows?))?")
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction(Result):
     layout: Layout
     ids: Array
     flows: Floats
@@ -53,8 +54,8 @@ class Prediction:
         return mean_flows(self.layout, self.flows)
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
     validation: Validation
     record: dict[str, Any]
 

@@ -16,6 +16,7 @@ from riskpath.files.export import to_json
 from riskpath.parallel import Figures, Progress, serial_blas
 from riskpath.proxy.model import Layout, Proxy
 from riskpath.proxy.validation import Validation, r2_text
+from riskpath.results import Result
 
 if TYPE_CHECKING:
     from riskpath.proxy.fitting import Fitted
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
 _POOR = 0.99
 
 
-@dataclass(frozen=True, eq=False)
-class Training:
+@dataclass(frozen=True, eq=False, repr=False)
+class Training(Result):
     model: Proxy
     validations: Mapping[str, Validation]
     """By kind of scenario. The first gives the headline figures."""

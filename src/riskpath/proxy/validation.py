@@ -7,6 +7,7 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.proxy.model import Layout, Proxy
+from riskpath.results import Result
 from riskpath.stats import tail_mean
 
 TAILS = {"mean": 0.0, "cte70": 0.7, "cte95": 0.95, "cte98": 0.98}
@@ -34,8 +35,8 @@ def comparison(truth: float, proxy: float) -> dict[str, float]:
     return {"exact": truth, "proxy": proxy, "error": (proxy - truth) / abs(truth) if truth else float("nan")}
 
 
-@dataclass(frozen=True, eq=False)
-class Validation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation(Result):
     """`truth` and `estimate` are by step, component and scenario."""
 
     layout: Layout

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from riskpath.results import Result
 from riskpath.retire.assumptions import assumptions
 from riskpath.retire.benchmark_rules import RULES
 from riskpath.retire.comparison import Comparison, compare
@@ -13,8 +14,8 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 
-@dataclass(frozen=True, eq=False)
-class Advice:
+@dataclass(frozen=True, eq=False, repr=False)
+class Advice(Result):
     """A subsistence floor rewards going broke, so the plan that counts on it always comes second."""
 
     plan: Plan

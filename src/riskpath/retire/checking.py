@@ -11,6 +11,7 @@ from riskpath.files.specification import Amount, Share, Specification, Whole, be
 from riskpath.market import History, Returns, builtin_history
 from riskpath.market.model import STOCKS_AND_BONDS
 from riskpath.market.returns import portfolio_return
+from riskpath.results import Result
 from riskpath.retire.assumptions import assumptions
 from riskpath.retire.household.layout import Stage
 from riskpath.retire.outcomes import age_quantile, percentiles
@@ -70,8 +71,8 @@ class Replay:
         }
 
 
-@dataclass(frozen=True, eq=False)
-class Check:
+@dataclass(frozen=True, eq=False, repr=False)
+class Check(Result):
     plan: Plan
     spend: float
     stock_share: float | None

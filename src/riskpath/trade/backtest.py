@@ -14,6 +14,7 @@ from riskpath.files.disk import PathLike
 from riskpath.market.price_file import PricesLike, as_prices
 from riskpath.market.prices import Prices
 from riskpath.parallel import Progress
+from riskpath.results import Result
 from riskpath.trade.account import Record, delayed
 from riskpath.trade.features import bars_of, feature_names
 from riskpath.trade.settings import Settings
@@ -24,8 +25,8 @@ LEAST_TRAINING, LEAST_TEST = 60, 10
 COST_MULTIPLES = (0, 0.5, 1, 2, 5, 10)
 
 
-@dataclass(frozen=True, eq=False)
-class Backtest:
+@dataclass(frozen=True, eq=False, repr=False)
+class Backtest(Result):
     prices: Prices
     trader: Trader
     first: int

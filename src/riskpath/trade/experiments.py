@@ -12,6 +12,7 @@ from riskpath.files.table import words
 from riskpath.market.price_file import Columns, as_prices
 from riskpath.market.prices import Prices
 from riskpath.parallel import Workers, serial_blas
+from riskpath.results import Result
 from riskpath.trade.account import Record
 from riskpath.trade.artificial import artificial_prices, informed_record
 from riskpath.trade.backtest import Backtest, walk_forward
@@ -28,8 +29,8 @@ class Trial(NamedTuple):
     times: Array
 
 
-@dataclass(frozen=True, eq=False)
-class Experiment:
+@dataclass(frozen=True, eq=False, repr=False)
+class Experiment(Result):
     name: str
     about: str
     runs: dict[tuple[str, str], dict[str, list[float]]]

@@ -13,6 +13,7 @@ from riskpath.errors import InputError
 from riskpath.files.specification import fold_keys
 from riskpath.market.price_file import PricesLike, as_prices
 from riskpath.parallel import Workers, serial_blas
+from riskpath.results import Result
 from riskpath.trade.account import Record
 from riskpath.trade.backtest import walk_forward
 from riskpath.trade.settings import Settings
@@ -23,8 +24,8 @@ MAX_SETTINGS, MAX_FIGURES = 1000, 30_000_000
 _FACTS = ("cost", "cash_rate", "borrow_rate", "delay")
 
 
-@dataclass(frozen=True, eq=False)
-class Sweep:
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep(Result):
     tried: list[dict[str, Any]]
     records: list[Record]
     best: int

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from riskpath.errors import InputError
+from riskpath.results import Result
 from riskpath.va.columns import RIDERS
 from riskpath.va.engine import Wanted, project_chunk
 from riskpath.va.inputs import BasisLike, GivenScenarios, Policies, prepare
@@ -41,8 +42,8 @@ COLUMNS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Explanation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(Result):
     policy_id: str
     scenario: Any
     steps: dict[str, Any]

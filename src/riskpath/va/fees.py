@@ -9,6 +9,7 @@ import numpy as np
 from riskpath.arrays import Floats
 from riskpath.errors import InputError, warn
 from riskpath.parallel import Workers
+from riskpath.results import Result
 from riskpath.stats import batch_mean
 from riskpath.va.engine import Run
 from riskpath.va.inputs import DEFAULT_PATHS, BasisLike, Policies, as_basis, as_block, prepare
@@ -23,8 +24,8 @@ class NoFairFee(InputError):
     """The guarantees cost more than any fee brings in."""
 
 
-@dataclass(frozen=True, eq=False)
-class FairFee:
+@dataclass(frozen=True, eq=False, repr=False)
+class FairFee(Result):
     rider_fee: float
     standard_error: float
     tried: dict[float, float]

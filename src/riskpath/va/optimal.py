@@ -11,6 +11,7 @@ import numpy as np
 from riskpath import __version__
 from riskpath.errors import InputError, warn
 from riskpath.parallel import Workers, serial_blas
+from riskpath.results import Result
 from riskpath.va.assumptions import contract_assumptions, digest
 from riskpath.va.fees import NoFairFee, search_fee
 from riskpath.va.holder import OPTIMAL, STATIC, SURRENDERING, Contract, Holder, Outcome, Terms
@@ -21,8 +22,8 @@ MAX_WORK, MOST_WITHDRAWALS, LARGEST_ACCOUNT = 5e6, 1500, 1000
 _FINE, _KEPT = 3, 64
 
 
-@dataclass(frozen=True, eq=False)
-class OptimalFee:
+@dataclass(frozen=True, eq=False, repr=False)
+class OptimalFee(Result):
     rider_fee: float
     """When holders choose each withdrawal, from nothing to all of the guarantee left."""
     with_surrender: float | None

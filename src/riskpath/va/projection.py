@@ -9,6 +9,7 @@ from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError
 from riskpath.files.long_table import long_index
 from riskpath.parallel import Workers
+from riskpath.results import Result
 from riskpath.va.engine import Piece, Wanted
 from riskpath.va.inputs import BasisLike, GivenScenarios, Policies, prepare
 from riskpath.va.kernel import ALL_COMPONENTS, COMPANY_COMPONENTS
@@ -16,8 +17,8 @@ from riskpath.va.kernel import ALL_COMPONENTS, COMPANY_COMPONENTS
 MAX_FLOWS = 60_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Projection:
+@dataclass(frozen=True, eq=False, repr=False)
+class Projection(Result):
     """Undiscounted flows at each step's end. Each component is a positive amount, whoever pays it."""
 
     components: tuple[str, ...]

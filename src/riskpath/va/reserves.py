@@ -12,6 +12,7 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.parallel import Workers
+from riskpath.results import Result
 from riskpath.stats import Estimate, tail_mean
 from riskpath.va.engine import Piece, Wanted
 from riskpath.va.inputs import BasisLike, GivenScenarios, Policies, prepare
@@ -26,8 +27,8 @@ LEFT_OUT = (
 OUTGO = np.array([1, 1, 1, -1, -1, -1, 1.0])
 
 
-@dataclass(frozen=True, eq=False)
-class Reserve:
+@dataclass(frozen=True, eq=False, repr=False)
+class Reserve(Result):
     cte70: Estimate
     cte98: Estimate
     account_value: float

@@ -7,6 +7,7 @@ import numpy as np
 
 from riskpath.arrays import Floats
 from riskpath.parallel import Workers
+from riskpath.results import Result
 from riskpath.stats import Estimate, batch_mean, estimates_table
 from riskpath.va.basis import Basis
 from riskpath.va.block import Block
@@ -23,8 +24,8 @@ UNITS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Greeks:
+@dataclass(frozen=True, eq=False, repr=False)
+class Greeks(Result):
     """Changes in the liability's value, in the units of `UNITS`."""
 
     value: Estimate

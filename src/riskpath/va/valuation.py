@@ -10,6 +10,7 @@ from riskpath.errors import InputError, warn
 from riskpath.market.martingale import LEAST_BATCHES, martingale_test
 from riskpath.market.shocks import BATCHES
 from riskpath.parallel import Workers
+from riskpath.results import Result
 from riskpath.stats import Estimate, batch_mean, batch_sums_mean, estimates_table
 from riskpath.va.engine import Piece, Run, Wanted
 from riskpath.va.inputs import BasisLike, GivenScenarios, Policies, prepare
@@ -18,8 +19,8 @@ from riskpath.va.kernel import VALUE_COMPONENTS
 SIGNS = np.array([1.0, 1.0, 1.0, -1.0])
 
 
-@dataclass(frozen=True, eq=False)
-class Valuation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Valuation(Result):
     value: float
     standard_error: float
     components: dict[str, Estimate]

@@ -20,6 +20,7 @@ from riskpath.mdp.experience import Sampler
 from riskpath.mdp.learning import Tabular
 from riskpath.mdp.solvers import solve
 from riskpath.parallel import Progress
+from riskpath.results import Result
 
 METHODS = ("exact", "q-learning", "dqn")
 ARTICLE = QSettings(
@@ -36,8 +37,8 @@ ARTICLE = QSettings(
 _TABULAR_STEPS = 10_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Strategy:
+@dataclass(frozen=True, eq=False, repr=False)
+class Strategy(Result):
     game: Table
     method: str
     action_values: Floats

@@ -18,14 +18,15 @@ from riskpath.mdp.multistate.model import InState, Insurance, Model, Payment
 from riskpath.mdp.multistate.model_file import load_model
 from riskpath.mdp.process import SUM_TOLERANCE
 from riskpath.parallel import serial_blas
+from riskpath.results import Result
 
 _MONTHS = 12
 _NODES = 0.5 + np.array([-1, 1]) * 3**0.5 / 6
 _MIXES = 0.25 + np.array([[1, -1], [-1, 1]]) * 3**0.5 / 6
 
 
-@dataclass(frozen=True, eq=False)
-class Reserves:
+@dataclass(frozen=True, eq=False, repr=False)
+class Reserves(Result):
     model: Model
     value: float
     """Of the benefits today: the single premium."""

@@ -14,13 +14,14 @@ from riskpath.parallel import Workers
 from riskpath.proxy.model import Layout, ModelLike
 from riskpath.proxy.studies.liability import Learned, Liability
 from riskpath.proxy.validation import Validation, r_squared
+from riskpath.results import Result
 from riskpath.va.inputs import Policies
 from riskpath.va.kernel import COMPANY_COMPONENTS
 from riskpath.va.scenario_sets import planning_scenarios
 
 
-@dataclass(frozen=True, eq=False)
-class CashFlowTest:
+@dataclass(frozen=True, eq=False, repr=False)
+class CashFlowTest(Result):
     layout: Layout
     """Its step is a quarter, or a year if the proxy's is."""
     ids: Array

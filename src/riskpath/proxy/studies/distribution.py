@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from riskpath.arrays import Array, Floats
+from riskpath.results import Result
 from riskpath.stats import Estimate, batch_quantile
 
 PERCENTILES = (5, 25, 50, 75, 95)
 VAR_LEVELS = (0.95, 0.99, 0.995)
 
 
-@dataclass(frozen=True, eq=False)
-class Nested:
+@dataclass(frozen=True, eq=False, repr=False)
+class Nested(Result):
     method: str
     years: list[int]
     """The dates. The first is always 1."""

@@ -17,14 +17,15 @@ from riskpath.parallel import Workers
 from riskpath.proxy.model import ModelLike
 from riskpath.proxy.studies.liability import Learned, Liability
 from riskpath.proxy.validation import comparison
+from riskpath.results import Result
 from riskpath.stats import Estimate, batch_mean
 from riskpath.va.inputs import GivenScenarios, Policies, as_source
 
 BACKING = {"bond": 0.8, "cash": 0.2}
 
 
-@dataclass(frozen=True, eq=False)
-class Forecast:
+@dataclass(frozen=True, eq=False, repr=False)
+class Forecast(Result):
     path: str
     values: list[Estimate]
     """From year 0. Each covers later flows, discounted to its year."""

@@ -19,13 +19,14 @@ from riskpath.proxy.model import ModelLike
 from riskpath.proxy.studies.design import seed_from
 from riskpath.proxy.studies.liability import Learned, each_chunk
 from riskpath.proxy.studies.nesting import MAX_INNER, MAX_OUTER, check_count, over_inner
+from riskpath.results import Result
 from riskpath.stats import Estimate, tail_mean
 
 LEVEL, _BUMP, _USUAL_YEARS = 0.98, 0.02, 25
 
 
-@dataclass(frozen=True, eq=False)
-class Hedge:
+@dataclass(frozen=True, eq=False, repr=False)
+class Hedge(Result):
     batch: Array
     losses: dict[str, Floats]
     """`unhedged` and `hedged`, by outer path: the present value of the total, less the hedge's gains and costs."""

@@ -24,6 +24,7 @@ from riskpath.proxy.studies.liability import Learned, variables_of
 from riskpath.proxy.tables import positions_in, read_series
 from riskpath.proxy.training import origin
 from riskpath.proxy.validation import Validation, validate_arrays
+from riskpath.results import Result
 from riskpath.stats import Estimate, batch_mean, estimates_table
 from riskpath.va.inputs import GivenScenarios, Policies
 from riskpath.va.kernel import COMPANY_COMPONENTS
@@ -42,8 +43,8 @@ class Control(NamedTuple):
     """How many times as many runs the full model alone would need for the same standard error."""
 
 
-@dataclass(frozen=True, eq=False)
-class Valuation:
+@dataclass(frozen=True, eq=False, repr=False)
+class Valuation(Result):
     value: float
     standard_error: float
     """Without a `control`, it leaves out the proxy's own error."""

@@ -14,6 +14,7 @@ from riskpath.files.disk import PathLike
 from riskpath.market.price_file import PricesLike, as_prices
 from riskpath.market.prices import Prices
 from riskpath.parallel import Workers, serial_blas
+from riskpath.results import Result
 from riskpath.trade.account import Record
 from riskpath.trade.backtest import check_counts, first_test_bar
 from riskpath.trade.exits.agent import Agent
@@ -24,8 +25,8 @@ from riskpath.trade.skill import LEVEL, Skill
 GAMES, ROUNDS, LEAST_ENTRIES, _VALIDATION = 100, 200, 50, 0.25
 
 
-@dataclass(frozen=True, eq=False)
-class ExitStudy:
+@dataclass(frozen=True, eq=False, repr=False)
+class ExitStudy(Result):
     prices: Prices
     agent: Agent
     periods: dict[str, range]
