@@ -1,5 +1,6 @@
 """The examples in the README and the manual run, and print what their comments say."""
 
+import importlib
 import re
 import shlex
 import shutil
@@ -10,7 +11,7 @@ import pytest
 from riskpath import mdp, retire, va
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language):
@@ -58,3 +59,12 @@ def test_the_example_file_is_the_built_in_example():
 def test_links(page):
     targets = re.findall(r"\]\(([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_names_what_is_there():
+    for module, table in re.findall(
+        r"## `(riskpath\.\w+)`\n(.*?)(?=\n##|\Z)", (ROOT / "docs/api.md").read_text("utf-8"), re.S
+    ):
+        names = {name for row in table.splitlines() if row for name in re.findall(r"`(\w+)`", row.split("|")[1])}
+        exported = importlib.import_module(module).__all__
+        assert {name for name in exported if name.islower()} <= names <= set(exported)

@@ -1,9 +1,10 @@
 """Chunks of work on Dask distributed. The chunk code is the same as on threads."""
 
+import asyncio
 import hashlib
 import pickle
 from collections.abc import Callable
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any
 
 from riskpath import __version__
@@ -24,6 +25,9 @@ class Cluster:
         self._owned, self._sent = isinstance(scheduler, str), dict[str, Any]()
         self.name = f"the cluster at {scheduler if self._owned else scheduler.scheduler.address}"
         try:
+            if self._owned:
+                with ThreadPoolExecutor(1) as apart:
+                    apart.submit(asyncio.run, _greet(scheduler)).result()
             self.client: Any = (
                 distributed.Client(scheduler, timeout=TIMEOUT, set_as_default=False) if self._owned else scheduler
             )
@@ -97,6 +101,12 @@ class Cluster:
             raise InputError("has no workers.", self.name) from None
         for worker, theirs in self.client.run(version).items():
             _check_version(theirs, __version__, f"{self.name}, worker {worker}")
+
+
+async def _greet(address: str) -> None:
+    """A client would wait for ever on a port that accepts its call and then says nothing."""
+    security = distributed.Security().get_connection_args("client")
+    (await asyncio.wait_for(distributed.comm.connect(address, TIMEOUT, **security), TIMEOUT)).abort()
 
 
 def _check_version(theirs: str, ours: str, place: str) -> None:

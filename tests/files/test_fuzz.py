@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -63,13 +64,7 @@ SAVED = {
     "a Windows title": lambda text: ("Données – en £\r\n\r\n" + text.replace("\n", "\r\n")).encode("cp1252"),
     "capitals and a mark": lambda text: text.upper().encode("utf-8-sig"),
     "empty rows": lambda text: text.replace("\n", "\n,,\n\n", 2).encode(),
-    "percent signs": lambda text: (
-        text.replace(",0.03\n", ",3%\n")
-        .replace(",0.01\n", ",1%\n")
-        .replace(",0.05\n", ",5%\n")
-        .replace(",0.75,", ",75%,")
-        .encode()
-    ),
+    "percent signs": lambda text: re.sub(r"(?<=,)-?0\.\d+", lambda rate: f"{100 * float(rate[0]):g}%", text).encode(),
     "a workbook": as_workbook,
 }
 
@@ -113,7 +108,10 @@ JUNK = st.sampled_from(
     ]
 )
 EDITS = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 12), JUNK), min_size=1, max_size=4)
-PLAN = 'age = 65\nwealth = "1,000"\n[market]\nmean = 0.04\nsd = 0.1\n[[income]]\nstart = { 66 = 10, 67 = 11 }\n[annuity]\nrate = 0.01\n'
+PLAN = (
+    'age = 65\nwealth = "1,000"\n[market]\nmean = 0.04\nsd = 0.1\n'
+    "[[income]]\nstart = { 66 = 10, 67 = 11 }\n[annuity]\nrate = 0.01\n"
+)
 MODEL = (
     'age = 60\nterm = 3\ninterest = 0.02\n[[transition]]\nfrom = "a"\nto = "b"\nforce = 0.1\n[premium]\nstate = "a"\n'
 )

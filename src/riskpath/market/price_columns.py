@@ -52,7 +52,7 @@ def choose_column(table: Table) -> tuple[int, str]:
     if len(numeric) >= 4:
         first, high, low, last = (figures(table, each, True) for each in numeric[:4])
         inside = np.mean((high >= np.maximum(first, last)) & (low <= np.minimum(first, last))) > 0.99
-        if inside and np.nanmedian(high - low) <= 15 * np.nanmean(np.abs(np.diff(last))):
+        if inside and np.nansum(high - low) <= 15 * np.nansum(np.abs(np.diff(last))):
             return numeric[3], "bar"
     raise InputError(
         f"has no column that is plainly the close, among {table.listing()}. Name one with --column or --returns.",
