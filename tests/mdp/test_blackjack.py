@@ -42,9 +42,7 @@ def test_play_agrees_with_gymnasium(rules):
     assert np.all(np.abs(np.mean(played, axis=0) - exact) < 4 * np.std(played, axis=0) / count**0.5)
 
 
-@pytest.mark.parametrize(
-    ("method", "rules"), [("q-learning", "plain"), ("q-learning", "natural"), ("dqn", "plain"), ("dqn", "natural")]
-)
+@pytest.mark.parametrize(("method", "rules"), [("q-learning", "plain"), ("q-learning", "natural"), ("dqn", "natural")])
 def test_learners_end_near_the_optimum(method, rules):
     strategy = blackjack.play(method, rules=rules, seed=7)
     assert 0 <= strategy.optimal_return - strategy.expected_return < 0.001

@@ -248,8 +248,8 @@ def test_money_balances_whatever_the_policy(seed):
 def test_the_learner_reaches_the_optimum_of_a_couple_with_accounts(tmp_path):
     accounts, tax = {"deferred": 5e5, "taxable": 2e5}, {"brackets": [(0, 0.2)], "required_distributions": "irs"}
     plan = retire.Plan(
-        age=78,
-        partner=PARTNER | {"age": 80},
+        age=86,
+        partner=PARTNER | {"age": 88},
         accounts=accounts,
         tax=tax,
         income=[pension(20_000, survivor_share=0.5)],
@@ -267,7 +267,7 @@ def test_the_learner_reaches_the_optimum_of_a_couple_with_accounts(tmp_path):
 
 def test_a_taxed_household_beats_the_tuned_rule_and_has_no_efficiency(riskpath, tmp_path):
     result = riskpath(
-        "retire", "plan", EXAMPLES / "taxed.toml", "--age", 76, "--json", "--report", tmp_path / "page.html"
+        "retire", "plan", EXAMPLES / "taxed.toml", "--age", 88, "--json", "--report", tmp_path / "page.html"
     ).json
     assert (result["method"], result["efficiency"]) == ("learned", None)
     assert result["gain_over_best_rule"]["confidence_interval"][0] > 0
@@ -275,7 +275,7 @@ def test_a_taxed_household_beats_the_tuned_rule_and_has_no_efficiency(riskpath, 
     assert (
         result["actions"]["from_deferred"]
         >= result["actions"]["required_distribution"] - 0.01
-        == pytest.approx(8e5 / 23.7, abs=0.02)
+        == pytest.approx(8e5 / 13.7, abs=0.02)
     )
 
 

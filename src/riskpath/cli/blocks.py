@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from riskpath.cli.output import Running, check_files, present
+from riskpath.cli.output import Output, Running, present
 from riskpath.errors import InputError
 from riskpath.files.export import write_table
 
@@ -48,31 +48,27 @@ def run_engine(
     policies: Path | None,
     basis: Path | None,
     scenarios: Path | None,
-    out: Path | None,
-    report: Path | None,
-    as_json: bool,
+    output: Output,
     running: Running,
 ) -> None:
     from riskpath import va
     from riskpath.va.sampling import EXAMPLE_POLICIES
 
     chosen, basis_name, inputs = chosen_basis(basis)
-    check_files(out, [*inputs, policies, scenarios], report)
+    output.check([*inputs, policies, scenarios])
     name = f"{policies.name if policies else 'the built-in sample block'} on {basis_name}"
     with running.workers("Projecting") as workers:
         result = job(policies or va.sample_block(EXAMPLE_POLICIES, chosen), chosen, workers=workers)
-    deliver(result, page, name, out, report, as_json)
+    deliver(result, page, name, output)
 
 
-def deliver(
-    result: Any, page: Callable[..., "Page"], name: str, out: Path | None, report: Path | None, as_json: bool
-) -> None:
+def deliver(result: Any, page: Callable[..., "Page"], name: str, output: Output) -> None:
     from riskpath.report.annuities import record_rows
 
-    if out is not None:
+    if output.out is not None:
         about = dict(zip(("item", "detail"), zip(*record_rows(result.record), strict=True), strict=True))
-        write_table(result.table(), out, getattr(result, "sheets", dict)() | {"About": about})
-    present(lambda: {"inputs": name} | result.summary(), partial(page, result, name), as_json, report)
+        write_table(result.table(), output.out, getattr(result, "sheets", dict)() | {"About": about})
+    present(lambda: {"inputs": name} | result.summary(), partial(page, result, name), output.as_json, output.report)
 
 
 def parse_years(text: str | None) -> list[int] | None:

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from riskpath.cli.output import Json, Out, Report, Seed, check_files, hand_over, progress_bar
+from riskpath.cli.options import grouped
+from riskpath.cli.output import Output, progress_bar
 from riskpath.errors import InputError
 
 app = typer.Typer(
@@ -21,6 +22,7 @@ _Steps = Annotated[int | None, typer.Option(metavar="N", help="Moves to learn fr
 
 
 @app.command()
+@grouped
 def solve(
     file: Annotated[Path, typer.Argument(help="Columns state, action, next_state, probability, reward.")],
     discount: _Discount,
@@ -32,24 +34,23 @@ def solve(
     policy: _Policy = None,
     tolerance: Annotated[float | None, typer.Option(metavar="E", help="The largest error allowed in a value.")] = None,
     max_iterations: Annotated[int | None, typer.Option(metavar="N", help="Running out is an error.")] = None,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
+    *,
+    output: Output,
 ) -> None:
     """The best action and the value in every state, with a bound on the error."""
     from riskpath import mdp
     from riskpath.report.decisions import solution_page
 
-    check_files(out, [file, policy], report)
+    output.check([file, policy])
     job = mdp.solve if policy is None else partial(mdp.evaluate, policy=policy)
     solution = job(
         file, discount=discount, method=method, horizon=horizon, tolerance=tolerance, max_iterations=max_iterations
     )
-    hand_over(solution, partial(solution_page, solution, file.name), out, report, as_json)
+    output.deliver(solution, partial(solution_page, solution, file.name))
 
 
 @app.command()
+@grouped
 def learn(
     file: Annotated[Path, typer.Argument(help="A process to simulate, or a log: state, action, next_state, reward.")],
     discount: _Discount,
@@ -57,56 +58,46 @@ def learn(
     policy: _Policy = None,
     truth: Annotated[Path | None, typer.Option(metavar="FILE", help="The true process, to score against.")] = None,
     steps: _Steps = None,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
+    *,
+    output: Output,
 ) -> None:
     """Learn values and a policy from experience alone, and score them against the exact answer."""
     from riskpath import mdp
     from riskpath.report.decisions import learned_page
 
-    check_files(out, [file, policy, truth], report)
+    output.check([file, policy, truth])
     with progress_bar("Learning") as progress:
         learned = mdp.learn(
-            file, discount, method=method, policy=policy, truth=truth, steps=steps, seed=seed, progress=progress
+            file, discount, method=method, policy=policy, truth=truth, steps=steps, seed=output.seed, progress=progress
         )
-    hand_over(learned, partial(learned_page, learned, file.name), out, report, as_json)
+    output.deliver(learned, partial(learned_page, learned, file.name))
 
 
 @app.command()
+@grouped
 def reserve(
     file: Annotated[Path | None, typer.Argument(metavar="[MODEL]", help="A TOML file; by default an example.")] = None,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
+    *,
+    output: Output,
 ) -> None:
     """Annuities, insurances, the premium and reserves of a multi-state model."""
     from riskpath.mdp import multistate
     from riskpath.mdp.multistate.model_file import read_model
     from riskpath.report.decisions import reserves_page
 
-    check_files(out, read_model(file)[1] if file else [], report)
+    output.check(read_model(file)[1] if file else [])
     result = multistate.reserves(file or multistate.example_model())
-    hand_over(
-        result,
-        partial(reserves_page, result, file.name if file else "the built-in disability example"),
-        out,
-        report,
-        as_json,
-    )
+    output.deliver(result, partial(reserves_page, result, file.name if file else "the built-in disability example"))
 
 
+@grouped
 def blackjack(
     method: Annotated[str | None, typer.Option(metavar="exact|q-learning|dqn", help="Exact unless given.")] = None,
     rules: Annotated[str, typer.Option(metavar="plain|sab|natural", help="How a natural is paid.")] = "plain",
     preset: Annotated[str | None, typer.Option(metavar="article", help="The article's settings for dqn.")] = None,
     steps: _Steps = None,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
+    *,
+    output: Output,
 ) -> None:
     """Solve or learn blackjack, score the strategy exactly, and see what staking can and cannot do."""
     from riskpath.mdp.blackjack import ARTICLE, play
@@ -114,14 +105,14 @@ def blackjack(
 
     if preset is not None and preset.lower() != "article":
         raise InputError(f"the one preset is article, not {preset!r}.", "--preset")
-    check_files(out, [], report)
+    output.check([])
     with progress_bar("Playing") as progress:
         strategy = play(
             method or ("dqn" if preset else "exact"),
             rules=rules,
             steps=steps,
             settings=ARTICLE if preset else None,
-            seed=seed,
+            seed=output.seed,
             progress=progress,
         )
-    hand_over(strategy, partial(blackjack_page, strategy), out, report, as_json)
+    output.deliver(strategy, partial(blackjack_page, strategy))

@@ -26,6 +26,23 @@ Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table 
 
 
 @dataclass
+class Output:
+    out: Out = None
+    report: Report = None
+    as_json: Json = False
+    seed: Seed = 0
+
+    def check(self, inputs: list[Any], save: Path | None = None) -> None:
+        check_files(self.out, inputs, self.report)
+        check_outputs([*filter(None, [*inputs, self.out, self.report])], save)
+
+    def deliver(self, result: Any, page: Callable[..., "Page"]) -> None:
+        if self.out is not None:
+            write_table(result.table(), self.out)
+        present(result.summary, page, self.as_json, self.report)
+
+
+@dataclass
 class Spread:
     threads: Threads = None
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")] = None
@@ -76,12 +93,6 @@ def present(
         print(to_json(summary()))
     else:
         _print_page(page(full=False))
-
-
-def hand_over(result: Any, page: Callable[..., "Page"], out: Path | None, report: Path | None, as_json: bool) -> None:
-    if out is not None:
-        write_table(result.table(), out)
-    present(result.summary, page, as_json, report)
 
 
 def say(message: str) -> None:

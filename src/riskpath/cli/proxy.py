@@ -9,7 +9,7 @@ import typer
 
 from riskpath.cli.blocks import Inner, Level, Outer, PolicyFile, Reserves, Years, chosen_basis, deliver, parse_years
 from riskpath.cli.options import grouped
-from riskpath.cli.output import Json, Out, Report, Running, Seed, check_files, check_outputs, say
+from riskpath.cli.output import Json, Output, Report, Running, Seed, check_outputs, say
 from riskpath.errors import InputError
 from riskpath.files.export import is_table_path
 
@@ -98,29 +98,25 @@ def fit(
 def predict(
     model: Model,
     scenarios: Scenarios,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
     *,
+    output: Output,
     running: Running,
 ) -> None:
     """Cash flows by component for your scenarios."""
     from riskpath import proxy
     from riskpath.report.proxies import prediction_page
 
-    _study(
-        partial(proxy.predict, scenarios=scenarios), prediction_page, model, [scenarios], out, report, as_json, running
-    )
+    _study(partial(proxy.predict, scenarios=scenarios), prediction_page, model, [scenarios], output, running)
 
 
 @app.command()
+@grouped
 def validate(
     model: Model,
     scenarios: Scenarios,
     cash_flows: CashFlows,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
+    *,
+    output: Output,
 ) -> None:
     """Test a proxy against further exports of the full model."""
     from riskpath import proxy
@@ -129,7 +125,7 @@ def validate(
     def job(chosen: Any, workers: Any) -> Any:
         return proxy.validate(chosen, scenarios, cash_flows)
 
-    _study(job, comparison_page, model, [scenarios, cash_flows], out, report, as_json, Running())
+    _study(job, comparison_page, model, [scenarios, cash_flows], output, Running())
 
 
 @app.command()
@@ -139,19 +135,18 @@ def cash_flow_test(
     paths: Annotated[int, typer.Option(metavar="N", help="Planning paths, spread over the six factors.")] = 256,
     factor: Factor = None,
     check: Check = None,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
     *,
+    output: Output,
     running: Running,
 ) -> None:
     """Flows by quarter on five-year planning paths, or on the one that --factor sets."""
     from riskpath import proxy
     from riskpath.report.studies import cash_flow_page
 
-    job = partial(proxy.cash_flow_test, paths=[_pairs(factor, "--factor")] if factor else paths, check=check, seed=seed)
-    _study(job, cash_flow_page, model, [check], out, report, as_json, running, ("quarter", 5))
+    job = partial(
+        proxy.cash_flow_test, paths=[_pairs(factor, "--factor")] if factor else paths, check=check, seed=output.seed
+    )
+    _study(job, cash_flow_page, model, [check], output, running, ("quarter", 5))
 
 
 @app.command()
@@ -167,23 +162,20 @@ def value(
     cash_flows: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The full model's, for some of those.")
     ] = None,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
     *,
+    output: Output,
     running: Running,
 ) -> None:
     """Today's value; unbiased, with a confidence interval, given a few runs of the full model."""
     from riskpath import proxy
     from riskpath.report.studies import value_page
 
-    job: Callable[..., Any] = partial(proxy.value, paths=paths, check=check, engine_runs=engine_runs, seed=seed)
+    job: Callable[..., Any] = partial(proxy.value, paths=paths, check=check, engine_runs=engine_runs, seed=output.seed)
     if scenarios or cash_flows:
         if check or paths or not (scenarios and model):
             raise InputError("your own files need a MODEL and --scenarios, and take neither --paths nor --check.")
         job = partial(proxy.value_files, scenarios=scenarios, cash_flows=cash_flows)
-    _study(job, value_page, model, [check, scenarios, cash_flows], out, report, as_json, running)
+    _study(job, value_page, model, [check, scenarios, cash_flows], output, running)
 
 
 @app.command()
@@ -204,11 +196,8 @@ def forecast(
     ] = None,
     paths: Annotated[int | None, typer.Option(metavar="N", help="Inner scenarios for each year.")] = None,
     check: Check = None,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
     *,
+    output: Output,
     running: Running,
 ) -> None:
     """The liability's value along a planning path, with an income statement and a balance sheet."""
@@ -226,10 +215,10 @@ def forecast(
         backing=_pairs(backing, "--backing") if backing else BACKING,
         paths=paths,
         check=check,
-        seed=seed,
+        seed=output.seed,
         **Factors(**_pairs(given, "--factor")).model_dump(exclude_unset=True),
     )
-    _study(job, forecast_page, model, [check, path], out, report, as_json, running)
+    _study(job, forecast_page, model, [check, path], output, running)
 
 
 @app.command()
@@ -244,11 +233,8 @@ def nested(
     check: Annotated[
         Path | None, typer.Option(metavar="POLICIES", help="Compare with the engine and least squares.")
     ] = None,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
     *,
+    output: Output,
     running: Running,
 ) -> None:
     """The distribution of value at future dates, one-year VaR, and projected CTE reserves."""
@@ -256,8 +242,8 @@ def nested(
     from riskpath.report.studies import nested_page
 
     sizes: dict[str, Any] = {"years": parse_years(years), "outer": outer, "inner": inner}
-    job = partial(proxy.nested, level=level if reserves else None, check=check, seed=seed, **sizes)
-    _study(job, nested_page, model, [check], out, report, as_json, running)
+    job = partial(proxy.nested, level=level if reserves else None, check=check, seed=output.seed, **sizes)
+    _study(job, nested_page, model, [check], output, running)
 
 
 @app.command()
@@ -269,19 +255,16 @@ def hedge(
     years: Annotated[int, typer.Option(metavar="N", help="How long the hedge runs.")] = 25,
     rebalance: Annotated[int, typer.Option(metavar="N", help="Times a year.")] = 1,
     cost: Annotated[float, typer.Option(metavar="FRACTION", help="Of each amount traded.")] = 0.0005,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
     *,
+    output: Output,
     running: Running,
 ) -> None:
     """Run-off capital (CTE98), unhedged and with a delta hedge that the proxy drives."""
     from riskpath import proxy
     from riskpath.report.studies import hedge_page
 
-    job = partial(proxy.hedge, outer=outer, inner=inner, years=years, rebalance=rebalance, cost=cost, seed=seed)
-    _study(job, hedge_page, model, [], out, report, as_json, running)
+    job = partial(proxy.hedge, outer=outer, inner=inner, years=years, rebalance=rebalance, cost=cost, seed=output.seed)
+    _study(job, hedge_page, model, [], output, running)
 
 
 def _example_basis(step: str, years: int) -> "Basis":
@@ -320,7 +303,7 @@ def _learn(
     if out is not None:
         result.save(out)
     say(f"Wrote {out}" if out else "Note: the proxy was not kept. Add --out MODEL to save it.")
-    deliver(result, training_page, name, None, report, as_json)
+    deliver(result, training_page, name, Output(None, report, as_json))
 
 
 def _study(
@@ -328,9 +311,7 @@ def _study(
     page: Callable[..., "Page"],
     model: Path | None,
     inputs: list[Any],
-    out: Path | None,
-    report: Path | None,
-    as_json: bool,
+    output: Output,
     running: Running,
     example: tuple[str, int] = ("year", 50),
 ) -> None:
@@ -338,7 +319,7 @@ def _study(
     from riskpath import proxy, va
     from riskpath.va.sampling import EXAMPLE_POLICIES
 
-    check_files(out, [model, *inputs], report)
+    output.check([model, *inputs])
     chosen: Any = model
     name = model.name if model else "a new proxy on the built-in example basis"
     if model is None:
@@ -349,4 +330,4 @@ def _study(
             chosen = proxy.train(block, basis, baseline=False, workers=workers).model
     with running.workers("Projecting") as workers:
         result = job(chosen, workers=workers)
-    deliver(result, page, name, out, report, as_json)
+    deliver(result, page, name, output)

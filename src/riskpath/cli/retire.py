@@ -154,6 +154,7 @@ def spend(
     wealth: Wealth = None,
     alive: Annotated[str, typer.Option(metavar="both|self|partner", help="For a couple.")] = "both",
     as_json: Json = False,
+    seed: Seed = 0,
 ) -> None:
     """Ask a saved model what to spend at an age and wealth."""
     from riskpath import retire

@@ -10,13 +10,11 @@ import typer
 from riskpath.cli.options import grouped
 from riskpath.cli.output import (
     Json,
-    Out,
+    Output,
     Report,
     Seed,
     Spread,
     check_files,
-    check_outputs,
-    hand_over,
     present,
     progress_bar,
 )
@@ -108,17 +106,14 @@ def prices(
     files: _Files = None,
     *,
     reading: _Reading,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
+    output: Output,
 ) -> None:
     """Read a price export, and say what trading would use."""
     from riskpath.report.trading import prices_page
 
-    check_files(out, files or [], report)
+    output.check(files or [])
     found = reading.read(files)
-    hand_over(found, partial(prices_page, found), out, report, as_json)
+    output.deliver(found, partial(prices_page, found))
 
 
 @app.command()
@@ -132,22 +127,21 @@ def run(
     extra: _Inputs,
     trials: _Trials = 1,
     save: _Save = None,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
+    output: Output,
 ) -> None:
     """Walk a trader forward, and test its record for skill."""
     from riskpath import trade
     from riskpath.report.trading import backtest_page
 
-    _check([*(files or []), extra.input_file], out, report, save)
+    output.check([*(files or []), extra.input_file], save)
     settings, found = trade.Settings(**trading.given()), reading.read(files, **extra.given())
     with progress_bar("Training") as progress:
-        result = trade.walk_forward(found, settings, test_from=test_from, trials=trials, seed=seed, progress=progress)
+        result = trade.walk_forward(
+            found, settings, test_from=test_from, trials=trials, seed=output.seed, progress=progress
+        )
     if save is not None:
         result.save(save)
-    hand_over(result, partial(backtest_page, result), out, report, as_json)
+    output.deliver(result, partial(backtest_page, result))
 
 
 @app.command()
@@ -161,17 +155,14 @@ def sweep(
     reading: _Reading,
     extra: _Inputs,
     trials: _Trials = 1,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
+    output: Output,
     running: Spread,
 ) -> None:
     """Try many settings, with a test of skill that allows for it."""
     from riskpath import trade
     from riskpath.report.trading import sweep_page
 
-    _check([*(files or []), extra.input_file], out, report)
+    output.check([*(files or []), extra.input_file])
     grid = {key: values.split(",") for key, _, values in (each.partition("=") for each in vary) if values}
     if len(grid) < len(vary):
         raise InputError("takes each setting once, with its values, such as lags=1,4,8.", "--vary")
@@ -182,11 +173,11 @@ def sweep(
             grid,
             test_from=test_from,
             trials=trials,
-            seed=seed,
+            seed=output.seed,
             workers=workers,
             **trading.given(),
         )
-    hand_over(result, partial(sweep_page, result, found.name), out, report, as_json)
+    output.deliver(result, partial(sweep_page, result, found.name))
 
 
 @app.command()
@@ -206,17 +197,14 @@ def exits(
     reading: _Reading,
     trials: _Trials = 1,
     save: _Save = None,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
+    output: Output,
 ) -> None:
     """Train an agent to sell open positions, and score it beside plain rules."""
     from riskpath import trade
     from riskpath.parallel import Workers
     from riskpath.report.exits import exits_page
 
-    _check([file], out, report, save)
+    output.check([file], save)
     given = {"cost": cost, "stop": stop, "limit": limit, "discount": discount, "window": window, "steps": steps}
     settings = trade.ExitSettings(**{name: value for name, value in given.items() if value is not None})
     found = reading.read([file] if file else [])
@@ -228,12 +216,12 @@ def exits(
             test_from=test_from,
             test_to=test_to,
             trials=trials,
-            seed=seed,
+            seed=output.seed,
             workers=Workers(None, progress),
         )
     if save is not None:
         study.save(save)
-    hand_over(study, partial(exits_page, study), out, report, as_json)
+    output.deliver(study, partial(exits_page, study))
 
 
 @app.command()
@@ -252,7 +240,7 @@ def signal(
     from riskpath.report.exits import exit_signal_page
     from riskpath.report.trading import signal_page
 
-    _check([model, *(files or []), input_file], None, report)
+    check_files(None, [model, *(files or []), input_file], report)
     found = trade.signal(model, files, input_file=input_file, entry_date=entry_date, entry_price=entry_price)
     page = partial(signal_page, found) if isinstance(found, trade.Signal) else partial(exit_signal_page, found)
     present(found.summary, page, as_json, report)
@@ -264,23 +252,15 @@ def experiment(
     name: Annotated[str, typer.Argument(help="artificial, heavy-tails, portfolio, sdr, sp500 or gbpusd.")],
     file: Annotated[Path | None, typer.Argument(help="The prices, for the last two.")] = None,
     runs: Annotated[int | None, _option("N", "How many series or seeds.")] = None,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
     *,
+    output: Output,
     running: Spread,
 ) -> None:
     """One of the experiments in Moody's talk on direct reinforcement."""
     from riskpath import trade
     from riskpath.report.trading import experiment_page
 
-    _check([file], out, report)
+    output.check([file])
     with running.workers("Running") as workers:
-        found = trade.experiment(name, file, runs=runs, seed=seed, workers=workers)
-    hand_over(found, partial(experiment_page, found), out, report, as_json)
-
-
-def _check(inputs: list[Path | None], out: Path | None, report: Path | None, save: Path | None = None) -> None:
-    check_files(out, inputs, report)
-    check_outputs([*filter(None, [*inputs, out, report])], save)
+        found = trade.experiment(name, file, runs=runs, seed=output.seed, workers=workers)
+    output.deliver(found, partial(experiment_page, found))

@@ -23,7 +23,7 @@ from riskpath.cli.blocks import (
     run_engine,
 )
 from riskpath.cli.options import grouped
-from riskpath.cli.output import Json, Out, Report, Running, Seed, check_files, present
+from riskpath.cli.output import Json, Out, Output, Report, Running, Seed, check_files, present
 from riskpath.errors import InputError, warn
 from riskpath.files.export import to_json, write_table
 
@@ -59,21 +59,20 @@ def value(
     scenarios: ScenarioFile = None,
     real_world: RealWorld = False,
     per_policy: Annotated[bool, typer.Option("--per-policy", help="Value each policy, for --out or --json.")] = False,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
     *,
+    output: Output,
     running: Running,
 ) -> None:
     """The present value of claims less rider fees, with its standard error."""
     from riskpath import va
     from riskpath.report.annuities import valuation_page
 
-    if per_policy and out is None and not as_json:
+    if per_policy and output.out is None and not output.as_json:
         raise InputError("needs --out FILE to write the values to.", "--per-policy")
-    job = partial(va.value, paths=paths, scenarios=scenarios, real_world=real_world, per_policy=per_policy, seed=seed)
-    run_engine(job, valuation_page, policies, basis, scenarios, out, report, as_json, running)
+    job = partial(
+        va.value, paths=paths, scenarios=scenarios, real_world=real_world, per_policy=per_policy, seed=output.seed
+    )
+    run_engine(job, valuation_page, policies, basis, scenarios, output, running)
 
 
 @app.command()
@@ -88,11 +87,8 @@ def project(
     mean: Annotated[bool, typer.Option("--mean", help="Write the mean over scenarios, not each one.")] = False,
     accounts: Annotated[bool, typer.Option("--accounts", help="Add the account's roll-forward.")] = False,
     years: Annotated[float | None, typer.Option(metavar="N", help="The horizon, in place of the basis's.")] = None,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
     *,
+    output: Output,
     running: Running,
 ) -> None:
     """Cash flows by component, step and scenario."""
@@ -108,13 +104,13 @@ def project(
             scenarios=scenarios,
             real_world=real_world,
             by=by,
-            mean=mean or out is None,
+            mean=mean or output.out is None,
             accounts=accounts,
-            seed=seed,
+            seed=output.seed,
             workers=workers,
         )
 
-    run_engine(job, projection_page, policies, basis, scenarios, out, report, as_json, running)
+    run_engine(job, projection_page, policies, basis, scenarios, output, running)
 
 
 @app.command()
@@ -123,20 +119,15 @@ def greeks(
     policies: PolicyFile = None,
     basis: BasisFile = None,
     paths: Paths = None,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
     *,
+    output: Output,
     running: Running,
 ) -> None:
     """Delta, gamma, vega and key-rate rho, on common random numbers."""
     from riskpath import va
     from riskpath.report.annuities import greeks_page
 
-    run_engine(
-        partial(va.greeks, paths=paths, seed=seed), greeks_page, policies, basis, None, out, report, as_json, running
-    )
+    run_engine(partial(va.greeks, paths=paths, seed=output.seed), greeks_page, policies, basis, None, output, running)
 
 
 @app.command()
@@ -146,19 +137,16 @@ def reserve(
     basis: BasisFile = None,
     paths: Paths = None,
     scenarios: ScenarioFile = None,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
     *,
+    output: Output,
     running: Running,
 ) -> None:
     """CTE70 and CTE98 of the greatest accumulated deficiency, on real-world scenarios."""
     from riskpath import va
     from riskpath.report.annuities import reserve_page
 
-    job = partial(va.reserve, paths=paths, scenarios=scenarios, seed=seed)
-    run_engine(job, reserve_page, policies, basis, scenarios, out, report, as_json, running)
+    job = partial(va.reserve, paths=paths, scenarios=scenarios, seed=output.seed)
+    run_engine(job, reserve_page, policies, basis, scenarios, output, running)
 
 
 @app.command()
@@ -173,11 +161,8 @@ def nested(
     runs: Annotated[int | None, typer.Option(metavar="N", help="Engine runs to fit the polynomials to.")] = None,
     level: Level = 0.7,
     reserves: Reserves = True,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
     *,
+    output: Output,
     running: Running,
 ) -> None:
     """The distribution of value at future dates and one-year VaR, with no proxy."""
@@ -185,7 +170,7 @@ def nested(
     from riskpath.files.table import words
     from riskpath.report.studies import nested_page
 
-    common: dict[str, Any] = {"years": parse_years(years), "outer": outer, "seed": seed}
+    common: dict[str, Any] = {"years": parse_years(years), "outer": outer, "seed": output.seed}
     job: Callable[..., Any]
     if words(method) == "brute force" and runs is None:
         job = partial(proxy.brute_force, inner=inner, level=level if reserves else None, **common)
@@ -193,7 +178,7 @@ def nested(
         job = partial(proxy.least_squares, runs=runs, **common)
     else:
         raise InputError("is least-squares, which takes --runs, or brute-force, which takes --inner.", "--method")
-    run_engine(job, nested_page, policies, basis, None, out, report, as_json, running)
+    run_engine(job, nested_page, policies, basis, None, output, running)
 
 
 @app.command()
@@ -210,11 +195,8 @@ def fair_fee(
         typer.Option(metavar="FRACTION", help="On an optimal holder's excess withdrawals; 0.1 unless given."),
     ] = None,
     paths: Annotated[int | None, typer.Option(metavar="N", help="By default, enough for 0.1 of a basis point.")] = None,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
     *,
+    output: Output,
     running: Running,
 ) -> None:
     """The one rider fee at which the block's value is zero."""
@@ -225,19 +207,17 @@ def fair_fee(
         if paths is not None:
             warn("optimal behaviour is solved on a grid, so --paths has no effect.")
         job = partial(va.optimal_fee, penalty=0.1 if penalty is None else penalty)
-        run_engine(job, optimal_fee_page, policies, basis, None, out, report, as_json, running)
+        run_engine(job, optimal_fee_page, policies, basis, None, output, running)
     elif behaviour.lower() == "static":
         if penalty is not None:
             warn("a static holder pays no penalty, so --penalty has no effect.")
         run_engine(
-            partial(va.fair_fee, paths=paths, seed=seed),
+            partial(va.fair_fee, paths=paths, seed=output.seed),
             fair_fee_page,
             policies,
             basis,
             None,
-            out,
-            report,
-            as_json,
+            output,
             running,
         )
     else:
@@ -245,6 +225,7 @@ def fair_fee(
 
 
 @app.command()
+@grouped
 def explain(
     policies: PolicyFile = None,
     basis: BasisFile = None,
@@ -253,10 +234,8 @@ def explain(
     paths: Paths = None,
     scenarios: ScenarioFile = None,
     real_world: RealWorld = False,
-    out: Out = None,
-    report: Report = None,
-    as_json: Json = False,
-    seed: Seed = 0,
+    *,
+    output: Output,
 ) -> None:
     """One policy on one scenario, step by step. With --out FILE.xlsx, a workbook for an auditor."""
     from riskpath import va
@@ -264,10 +243,10 @@ def explain(
 
     def job(block: Any, chosen: "Basis", workers: Any) -> Any:
         return va.explain(
-            block, chosen, policy, scenario, paths=paths, scenarios=scenarios, real_world=real_world, seed=seed
+            block, chosen, policy, scenario, paths=paths, scenarios=scenarios, real_world=real_world, seed=output.seed
         )
 
-    run_engine(job, explanation_page, policies, basis, scenarios, out, report, as_json, Running())
+    run_engine(job, explanation_page, policies, basis, scenarios, output, Running())
 
 
 @app.command("scenarios")
