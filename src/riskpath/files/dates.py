@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -11,6 +12,7 @@ from riskpath.arrays import Array
 from riskpath.errors import InputError
 
 _TIME = re.compile(r"[ T]\d{1,2}:\d{2}.*")
+_ISO = re.compile(r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
 _SPREADSHEET_EPOCH = datetime.date(1899, 12, 30)
 _LANGUAGES = ("en", "de", "fr", "es", "it", "nl", "pt")
 _LAST_TWO_DIGIT_YEAR = 2060
@@ -18,6 +20,9 @@ _LAST_TWO_DIGIT_YEAR = 2060
 
 def parse_dates(texts: Sequence[str], place: Callable[[int], str], day_first: bool | None = None) -> Array:
     """NumPy days, with NaT for an empty cell. A time of day is dropped, and two-digit years run to 2060."""
+    if len(texts) > 100 and all(map(_ISO.fullmatch, texts)):
+        with suppress(ValueError):
+            return np.array(texts, "datetime64[D]")
     readings = {text: _readings(text) for text in dict.fromkeys(texts) if text}
     orders = {True, False} if day_first is None else {day_first}
     for text, found in readings.items():
