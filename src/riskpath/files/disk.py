@@ -31,10 +31,12 @@ class InMemory(os.PathLike[str]):
 def read_bytes(path: PathLike, limit: int) -> bytes:
     try:
         with io.BytesIO(path.data) if isinstance(path, InMemory) else open(path, "rb") as file:
-            data = file.read(limit + 1)
+            # A pipe has no size, and is found too long only by reading it.
+            over = not isinstance(path, InMemory) and os.fstat(file.fileno()).st_size > limit
+            data = b"" if over else file.read(limit + 1)
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror}).", str(path)) from None
-    if len(data) > limit:
+    if over or len(data) > limit:
         raise InputError(f"is over the limit of {limit // MEGABYTE} MB for this kind of file.", str(path))
     if not data.strip():
         raise InputError("is empty.", str(path))
