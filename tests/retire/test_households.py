@@ -260,8 +260,8 @@ def test_the_learner_reaches_the_optimum_of_a_couple_with_accounts(tmp_path):
     assert learned.spend() == pytest.approx(retire.solve(plan).spend(), rel=0.02)
     assert learned.training.curve[0] < 0.99 * learned.training.curve[-1]
     retire.save_policy(learned, tmp_path / "policy.safetensors")
-    assert retire.load_policy(tmp_path / "policy.safetensors").policy.actions(85, 4e5) == learned.policy.actions(
-        85, 4e5
+    assert retire.load_policy(tmp_path / "policy.safetensors").policy.actions(90, 4e5) == learned.policy.actions(
+        90, 4e5
     )
 
 
