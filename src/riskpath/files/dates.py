@@ -35,7 +35,7 @@ def parse_dates(texts: Sequence[str], place: Callable[[int], str], day_first: bo
             cause = f"{text!r} could have the day or the month first. Write dates as 2024-12-31, or set day_first."
             raise InputError(cause, place(texts.index(text)))
     order = orders.pop()
-    days = {text: np.datetime64(found[order]) for text, found in readings.items()} | {"": np.datetime64("NaT")}
+    days = {text: np.datetime64(found[order]) for text, found in readings.items()} | {"": np.datetime64("NaT", "D")}
     return np.array([days[text] for text in texts], dtype="datetime64[D]")
 
 

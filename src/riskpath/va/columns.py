@@ -98,7 +98,7 @@ class Fields:
         return values
 
     def dates(self, field: str) -> Array:
-        blank = np.datetime64("NaT")
+        blank = np.datetime64("NaT", "D")
         read = lambda table, column: table.dates(column, self._basis.day_first)  # noqa: E731
         return self._gather(
             field, read, lambda value: parse_dates([str(value)], lambda _: "")[0], blank, "datetime64[D]"
