@@ -170,7 +170,7 @@ def _times(fields: Fields, basis: Basis) -> dict[str, Floats]:
 def _in_months(dates: Array) -> Floats:
     """Months since 1970 at the end of each day, so that month ends and anniversaries are whole months apart."""
     month = dates.astype("datetime64[M]")
-    days = ((month + 1).astype("datetime64[D]") - month.astype("datetime64[D]")).astype(float)
+    days = ((month + np.timedelta64(1, "M")).astype("datetime64[D]") - month.astype("datetime64[D]")).astype(float)
     return np.where(np.isnat(dates), np.nan, month.astype(float) + ((dates - month).astype(float) + 1) / days)
 
 
