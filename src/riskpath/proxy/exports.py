@@ -215,10 +215,12 @@ def _signs(flows: Series, total: str | None, subtract: Sequence[str]) -> list[fl
         return np.eye(len(flows.columns))[flows.position(totals[0], "total")].tolist()
     signs, sample = np.ones(len(flows.columns)), flows.values[..., :50].swapaxes(1, 2).reshape(-1, len(flows.columns))
     for column, name in enumerate(flows.columns):
+        if not re.search(r"total|\b(net|sum|all)\b", words(name)):
+            continue
         others = sample[:, (np.arange(len(signs)) != column) & (signs != 0)]
         parts = np.linalg.lstsq(others, sample[:, column])[0].round().clip(-1, 1)
         miss = np.abs(others @ parts - sample[:, column]).sum()
-        if re.search(r"total|\b(net|sum|all)\b", words(name)) and miss < 0.005 * np.abs(sample[:, column]).sum():
+        if miss < 0.005 * np.abs(sample[:, column]).sum():
             warn(
                 f"{flows.name}: left {name} out of the total, as it sums up other columns. To make it the total, name "
                 "it with --total."

@@ -8,7 +8,7 @@ from riskpath.retire.explore import TablePolicy
 from riskpath.retire.household.advice import HouseholdAdvice, Training
 from riskpath.retire.household.exact import solve_household
 from riskpath.retire.household.layout import household_of, with_starts
-from riskpath.retire.household.neural import LearnedPolicy, Outlooks
+from riskpath.retire.household.neural import LearnedPolicy
 from riskpath.retire.household.pensions import Starts
 from riskpath.retire.household.rules import HouseholdRule
 from riskpath.retire.learning import Learned, Settings
@@ -76,7 +76,7 @@ def _household(saved: SavedModel, plan: Plan, settings: Settings) -> HouseholdAd
     arrays, details = dict(saved.arrays), saved.details
     ages = {number: age for number, age, _ in details["starts"]}
     starts = Starts(with_starts(plan, ages), ages, {number: dict(worth) for number, _, worth in details["starts"]})
-    household, outlooks = household_of(starts.plan.without_help()), Outlooks(*map(arrays.pop, Outlooks._fields))
+    household, outlooks = household_of(starts.plan.without_help()), Outlook(*map(arrays.pop, Outlook._fields))
     tuned, training = (
         details["rule"] and HouseholdRule(household, **details["rule"]),
         Training(settings, details["curve"], details["seconds"]),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,19 +18,8 @@ WIDTH, _INPUTS, _OUTPUTS = 48, 20, 8
 _HORIZONS = np.array([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 18, 22, 26, 30, 40, 200])
 
 
-class Outlooks(NamedTuple):
-    """By year, horizon where there is one, and status."""
-
-    coming: Array
-    owed: Array
-    floor: Array
-    annuity: Array
-    later_income: Array
-    calendar: Array
-
-
-def outlooks_of(household: Household) -> Outlooks:
-    """A few horizons serve as well as all, for a rule that is only a starting point."""
+def outlooks_of(household: Household) -> Outlook:
+    """By year, horizon where there is one, and status. A few horizons serve a rule that is only a starting point."""
     years, each = len(household.moves), [outlook_of(stage) for stage in household.stages]
     horizons = np.minimum(np.arange(years)[:, None] + _HORIZONS, years - 1)
 
@@ -41,7 +30,7 @@ def outlooks_of(household: Household) -> Outlooks:
         outlook._replace(coming=some(outlook.coming), owed=some(outlook.owed), annuity=some(outlook.annuity))
         for outlook in each
     ]
-    return Outlooks(*(np.stack(tables, axis=-1) for tables in zip(*each, strict=True)))
+    return Outlook(*(np.stack(tables, axis=-1) for tables in zip(*each, strict=True)))
 
 
 def untrained_weights(household: Household, random: np.random.Generator) -> dict[str, Array]:
@@ -118,7 +107,7 @@ def respond(
 class LearnedPolicy(HouseholdPolicy):
     household: Household
     weights: Weights
-    outlooks: Outlooks
+    outlooks: Outlook
 
     def choose(self, moment: Moment) -> tuple[Choice, Any]:
         year, status, state, now, _ = moment
