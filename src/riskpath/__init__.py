@@ -2,6 +2,6 @@
 
 from riskpath.errors import InputError, InputWarning
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = ["InputError", "InputWarning", "__version__"]
