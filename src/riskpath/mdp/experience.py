@@ -2,14 +2,14 @@
 
 from typing import Any, NamedTuple, Protocol
 
-import numba
 import numpy as np
 
 from riskpath.arrays import Array, Floats
+from riskpath.compilation import cached_njit
 from riskpath.errors import InputError
 from riskpath.mdp.process import Choices, Process
 
-_compile = numba.njit(nogil=True, cache=True, error_model="numpy")
+_compile = cached_njit(nogil=True, error_model="numpy")
 _RESTART = 0.02
 """The chance at each move of starting afresh, so that a process with no end still shows every state."""
 

@@ -10,12 +10,13 @@ import numba
 import numpy as np
 
 from riskpath.arrays import Array, Floats
+from riskpath.compilation import cached_njit
 
 Packed: TypeAlias = tuple[Array, Array, Floats, Floats]
 Outcomes: TypeAlias = tuple[Array, Array, Floats, Floats]
 """The same for every pair of a state and an action, and not discounted."""
 
-_compile = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
+_compile = cached_njit(nogil=True, error_model="numpy", fastmath={"contract"})
 _ONE = np.uint32(1)
 
 

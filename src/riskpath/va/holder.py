@@ -13,11 +13,12 @@ import numba
 import numpy as np
 
 from riskpath.arrays import Array, Floats
+from riskpath.compilation import cached_njit
 
 STATIC, OPTIMAL, SURRENDERING = 0, 1, 2
 NOTHING, CONTRACTUAL, MORE, SURRENDER = 0, 1, 2, 3
 _CORE, _SPACING, _LEVELS, _TIE = 0.15, 0.04, 20, 1e-12
-_compile = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
+_compile = cached_njit(nogil=True, error_model="numpy", fastmath={"contract"})
 
 
 class Contract(NamedTuple):
