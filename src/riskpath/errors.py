@@ -1,6 +1,7 @@
 """What riskpath raises and warns about input."""
 
 import difflib
+import math
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,17 @@ class InputError(ValueError):
 
     def __reduce__(self) -> tuple[type, tuple[str, str]]:
         return type(self), (self.cause, self.place)
+
+
+class NotFinite(InputError):
+    """A result holds NaN or infinity, and so is withheld."""
+
+    @classmethod
+    def of(cls, figure: float, place: str) -> "NotFinite":
+        """The error for a `figure` that was found at `place`."""
+        kind = "is not a number" if math.isnan(figure) else "is infinite"
+        cure = "Look for an extreme rate, volatility or amount in the inputs; if there is none, please report this."
+        return cls(f"{kind}, so no result is given. {cure}", place)
 
 
 class InputWarning(UserWarning):

@@ -24,6 +24,32 @@ class Result(ABC):
         return "\n".join([type(self).__name__, *lines, "  See .summary() for more, and .plot() for a chart."])
 
 
+def blank_where_nan(values: Any) -> Any:
+    """Mark NaN as meaning "does not apply", so that it is written as a blank cell or null and is not refused.
+
+    Parameters
+    ----------
+    values
+        An array or list of numbers. An infinity in it is still refused.
+
+    Returns
+    -------
+    A NumPy masked array, whose `tolist` has None for each blank.
+    """
+    import numpy as np
+
+    numbers = np.asarray(values, float)
+    return np.ma.masked_where(np.isnan(numbers), numbers)
+
+
+def with_blanks(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """Apply `blank_where_nan` to each array of floats among the `columns` of a table of inputs."""
+    return {
+        name: blank_where_nan(values) if hasattr(values, "dtype") and values.dtype.kind == "f" else values
+        for name, values in columns.items()
+    }
+
+
 def _figures(summary: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, str]]:
     for name, value in summary.items():
         if isinstance(value, Real) and not isinstance(value, bool):

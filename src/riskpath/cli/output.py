@@ -1,7 +1,6 @@
-"""The options that every command shares, and the terminal."""
+"""The options that every command shares, and the one way out for its result."""
 
-import re
-import sys
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -10,18 +9,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from riskpath.cli.terminal import page_text, show
+from riskpath.cli.terminal import progress_bar as progress_bar
+from riskpath.cli.terminal import say as say
 from riskpath.errors import InputError
-from riskpath.files.disk import check_writable
+from riskpath.files.disk import check_writable, hold, release_files
 from riskpath.files.export import check_table_path, to_json, write_table
+from riskpath.files.finite import check_finite
 
 if TYPE_CHECKING:
-    from riskpath.parallel import Progress, Workers
+    from riskpath.parallel import Workers
     from riskpath.report import Page
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page with charts that opens offline.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32, metavar="N", help="Seed for the random numbers.")]
-Threads = Annotated[int | None, typer.Option(min=1, max=1024, metavar="N", help="One for each core unless given.")]
+Threads = Annotated[int | None, typer.Option(min=1, max=1024, metavar="N", help="At most, and by default, one a core.")]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table (.csv, .xlsx, .parquet).")]
 
 
@@ -64,14 +67,26 @@ class Running(Spread):
     ] = None
 
 
-def check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
-    """Before any work: each output can be written, and would replace neither an input nor another output."""
-    taken = [path.resolve() for path in inputs]
-    for output in filter(None, outputs):
+def check_outputs(inputs: list[Path], out: Path | None = None, report: Path | None = None, *kept: Path | None) -> None:
+    """Before any work: each output can be written, and would replace neither an input nor another output.
+
+    Parameters
+    ----------
+    inputs
+        The files that the command reads.
+    out, report
+        The table or model, and the page. They appear only once `present` has checked the result.
+    *kept
+        Files that are written along the way, such as a checkpoint.
+    """
+    taken = [os.path.realpath(path) for path in inputs]
+    for output in filter(None, (out, report, *kept)):
         check_writable(output)
-        if output.resolve() in taken:
+        if os.path.realpath(output) in taken:
             raise InputError("is already an input or an output of this command. Name another file.", str(output))
-        taken.append(output.resolve())
+        taken.append(os.path.realpath(output))
+    for output in filter(None, (out, report)):
+        hold(output)
 
 
 def check_files(out: Path | None, inputs: list[Any], report: Path | None = None) -> None:
@@ -84,73 +99,35 @@ def check_files(out: Path | None, inputs: list[Any], report: Path | None = None)
 def present(
     summary: Callable[[], dict[str, Any]], page: Callable[..., "Page"], as_json: bool, report: Path | None
 ) -> None:
-    if report is not None:
-        from riskpath.report import write_page
+    """Check that every figure is finite, and only then put the command's files in place and print its result.
 
-        write_page(page(full=True), report)
-        say(f"Wrote {report}")
+    Parameters
+    ----------
+    summary
+        Gives the result's figures. They are checked however the result is shown.
+    page
+        Gives the result in words: with charts if `full`, else for the terminal.
+    as_json
+        Whether to print the summary in place of the page.
+    report
+        Where to write the full page, if anywhere.
+    """
+    from riskpath.report.page import check_page, write_page
+
+    figures = summary()
+    check_finite(figures)
     if as_json:
-        print(to_json(summary()))
+        text = to_json(figures) + "\n"
     else:
-        _print_page(page(full=False))
+        short_page = page(full=False)
+        check_page(short_page, figures)
+        text = page_text(short_page)
+    if report is not None:
+        full_page = page(full=True)
+        check_page(full_page, figures)
+        write_page(full_page, report)
 
-
-def say(message: str) -> None:
-    print(_printable(message), file=sys.stderr)
-
-
-@contextmanager
-def progress_bar(label: str) -> Iterator["Progress"]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total, figures: bar.update(task, completed=done, total=total)
-
-
-def _print_page(page: "Page") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    from riskpath.report.page import CAUTION
-
-    # Markup is off, so that brackets in a user's text stay text.
-    console = Console(markup=False, highlight=False, emoji=False)
-    console.width = min(console.width, 100)
-    console.print(_printable(page.title) + "\n", style="bold")
-    headlines = Table.grid(
-        Column(justify="right", style="bold cyan", no_wrap=True), Column(), padding=(0, 2), pad_edge=True
-    )
-    for headline in page.headlines:
-        headlines.add_row(*headline)
-    console.print(headlines)
-    for section in page.sections:
-        console.print(f"\n{section.title}".rstrip(" ") if section.title else "", style="bold")
-        for part in section.parts:
-            if isinstance(part, str):
-                console.print(_printable(part))
-                continue
-            table = Table(box=box.SIMPLE_HEAD, show_header=bool(part.header), show_edge=False, pad_edge=False)
-            for index, name in enumerate(part.header or [""] * len(part.rows[0])):
-                right = part.numeric and index > 0
-                width = max(map(len, [*name.split(), *(row[index] for row in part.rows)])) if right else None
-                table.add_column(
-                    name,
-                    justify="right" if right else "left",
-                    width=width and max(width, 7),
-                    no_wrap=not index,
-                    overflow="fold",
-                )
-            for row in part.rows:
-                table.add_row(*map(_printable, row))
-            console.print(table)
-    console.print(f"\n{CAUTION}")
-
-
-def _printable(text: str) -> str:
-    """Text from a file must not steer the terminal, nor stop one that lacks its letters."""
-    encoding = sys.stdout.encoding or "utf-8"
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).encode(encoding, "replace").decode(encoding)
+    release_files()
+    if report is not None:
+        say(f"Wrote {report}")
+    show(text)

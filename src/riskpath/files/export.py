@@ -3,16 +3,16 @@
 import csv
 import io
 import json
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from riskpath.errors import InputError
-from riskpath.files.disk import PathLike, write_bytes
+from riskpath.files.disk import PathLike, valid_text, write_bytes
+from riskpath.files.finite import check_finite, check_finite_table
 
 Columns: TypeAlias = Mapping[str, Any]
-"""Lists or arrays of equal length, by name."""
+"""Lists or arrays of equal length, by name. A blank cell is None, or a masked entry of an array."""
 
 TABLE_EXTENSIONS = (".csv", ".xlsx", ".parquet")
 _WORKBOOK_ROWS = 2**20
@@ -33,9 +33,17 @@ def check_table_path(path: PathLike) -> None:
 def write_table(columns: Columns, path: PathLike, notes: Mapping[str, Columns] | None = None) -> None:
     """Write CSV, a workbook or Parquet, by extension. Text never becomes a formula.
 
-    `notes` are further sheets, which only a workbook has room for.
+    Parameters
+    ----------
+    columns
+        The table. NaN or infinity in it is refused.
+    path
+        Ends in one of `TABLE_EXTENSIONS`.
+    notes
+        Further sheets by name, which only a workbook has room for.
     """
     check_table_path(path)
+    check_finite_table(columns, str(path))
     extension = Path(path).suffix.lower()
     if extension == ".xlsx":
         if len(next(iter(columns.values()))) >= _WORKBOOK_ROWS:
@@ -46,34 +54,40 @@ def write_table(columns: Columns, path: PathLike, notes: Mapping[str, Columns] |
 
 
 def to_json(value: Any, indent: int | None = 2) -> str:
+    """JSON in ASCII, which every encoding can carry.
+
+    Parameters
+    ----------
+    value
+        Nested mappings, lists and arrays. NaN or infinity in it is refused.
+    indent
+        Spaces for each level, or None for one line.
+    """
+    check_finite(value)
     return json.dumps(_plain(value), indent=indent, allow_nan=False)
 
 
 def _plain(value: Any) -> Any:
-    """Python's own types for NumPy's, and None for a number that is not finite."""
+    """Python's own types for NumPy's, and text that any file can hold."""
+    if isinstance(value, str):
+        return valid_text(str(value))
     if hasattr(value, "tolist"):
-        if value.dtype.kind in "iubU" or (value.dtype.kind == "f" and math.isfinite(value.sum())):
-            return value.tolist()
-        value = value.tolist()
+        return value.tolist() if value.dtype.kind in "iubf" else _plain(value.tolist())
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {valid_text(str(key)): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return value
 
 
 def _rows(columns: Columns) -> Iterator[Sequence[Any]]:
-    yield list(columns)
+    yield _plain(list(columns))
     yield from zip(*map(_plain, columns.values()), strict=True)
 
 
 def _csv(columns: Columns) -> bytes:
     numeric = all(hasattr(values, "dtype") and values.dtype.kind in "iuf" for values in columns.values())
-    if (
-        numeric
-        and len(next(iter(columns.values()))) > _LONG
-        and all(math.isfinite(each.sum()) for each in columns.values())
-    ):
+    if numeric and len(next(iter(columns.values()))) > _LONG:
         import pyarrow as pa
         from pyarrow import csv as arrow
 
@@ -89,8 +103,11 @@ def _csv(columns: Columns) -> bytes:
 
 
 def workbook_bytes(sheets: Mapping[str, Columns]) -> bytes:
+    """A workbook of these `sheets`, by name. NaN or infinity in them is refused."""
     import xlsxwriter
 
+    for name, columns in sheets.items():
+        check_finite_table(columns, f"sheet {name}")
     data = io.BytesIO()
     with xlsxwriter.Workbook(data, {"in_memory": True}) as workbook:
         for name, columns in sheets.items():
@@ -109,6 +126,10 @@ def _parquet(columns: Columns) -> bytes:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    arrays = {}
+    for name, values in columns.items():
+        is_typed = hasattr(values, "dtype") and values.dtype.kind not in "OU"
+        arrays[valid_text(name)] = pa.array(values if is_typed else _plain(values))
     data = io.BytesIO()
-    pq.write_table(pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()}), data)
+    pq.write_table(pa.table(arrays), data)
     return data.getvalue()

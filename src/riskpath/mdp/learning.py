@@ -16,7 +16,7 @@ from riskpath.mdp.process import Choices, Policy, Process, fold
 from riskpath.mdp.process_file import Log, ProcessLike, read_experience, read_policy, read_process
 from riskpath.mdp.solvers import check_discount, solve
 from riskpath.parallel import Figures, Progress
-from riskpath.results import Result
+from riskpath.results import Result, blank_where_nan
 
 METHODS = ("q-learning", "td", "evaluate-improve")
 MAX_STEPS = 2_000_000_000
@@ -99,18 +99,29 @@ class Learned(Result):
     def policy(self) -> dict[Any, Any]:
         return self.choices.named_policy(np.where(np.isnan(self.value_array), -1, self.chosen))
 
+    @property
+    def largest_error(self) -> float | None:
+        """At the end of learning. None if no state has both a learned and an exact value."""
+        return None if self.errors is None or np.isnan(self.errors[-1]) else float(self.errors[-1])
+
+    @property
+    def never_ends(self) -> bool:
+        """Whether there is no discount and the learned policy goes round for ever, so that it has no value."""
+        return self.policy_loss == np.inf
+
     def summary(self) -> dict[str, Any]:
-        def named(figures: Floats | None) -> dict[Any, float] | None:
-            return None if figures is None else self.choices.by_state(figures)
+        def named(figures: Floats | None) -> dict[Any, float | None] | None:
+            return None if figures is None else self.choices.by_state(blank_where_nan(figures))
 
         return {
-            "values": self.values,
+            "values": named(self.value_array),
             "policy": self.policy,
             "terminal_states": [state for state, ends in self.choices.by_state(self.choices.terminal).items() if ends],
             "exact_values": named(self.exact),
             "scored_against": self.against,
-            "largest_error": None if self.errors is None else self.errors[-1],
-            "policy_loss": self.policy_loss,
+            "largest_error": self.largest_error,
+            "policy_loss": None if self.never_ends else self.policy_loss,
+            "never_ends": self.never_ends,
             "standard_errors": named(self.standard_errors),
             "method": self.method,
             "discount": self.discount,
@@ -121,7 +132,7 @@ class Learned(Result):
     def table(self) -> dict[str, Any]:
         figures = {"value": self.value_array, "exact": self.exact, "standard_error": self.standard_errors}
         named = {"state": [str(state) for state in self.choices.states], "action": list(self.policy.values())}
-        return named | {name: each for name, each in figures.items() if each is not None}
+        return named | {name: blank_where_nan(each) for name, each in figures.items() if each is not None}
 
     def plot(self) -> Any:
         from riskpath.mdp.plots import closing_on_truth

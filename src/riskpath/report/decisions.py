@@ -35,14 +35,16 @@ def solution_page(solution: "Solution", name: str = "your process", *, full: boo
 
 def learned_page(learned: "Learned", name: str = "your process", *, full: bool = True) -> Page:
     headlines = [(f"{learned.steps[-1]:,}", f"moves of {learned.method}, at a discount of {learned.discount:.10g}")]
-    if learned.errors is not None:
+    if learned.largest_error is not None:
         headlines.append(
             (
-                f"{learned.errors[-1]:.3g}",
+                f"{learned.largest_error:.3g}",
                 f"is the largest error in a value, against the exact solution of {learned.against}",
             )
         )
-    if learned.policy_loss is not None:
+    if learned.never_ends:
+        headlines.append(("No value", "can be put on the learned policy, as it never ends. Allow more steps"))
+    elif learned.policy_loss is not None:
         headlines.append((f"{learned.policy_loss:.3g}", "is the most that the learned policy gives up in any state"))
     columns = {"Learned": learned.value_array, "Exact": learned.exact, "Standard error": learned.standard_errors}
     parts = _by_state(
