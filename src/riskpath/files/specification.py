@@ -12,9 +12,15 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 
 from riskpath.errors import InputError, closest
 from riskpath.files.disk import MEGABYTE, PathLike, decode, read_bytes
-from riskpath.files.numbers import parse_typed
+from riskpath.files.numbers import is_well_grouped, parse_typed
 
 MAX_AMOUNT = 1e15
+
+_TOML_TEXT_OR_COMMENT = re.compile(
+    r"""\"{3}(?:\\.|[^\\])*?\"{3,5}|'{3}.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'|#[^\n]*""", re.DOTALL
+)
+_TOML_GROUPED_NUMBER = re.compile(r"(?<![\w.])\d+(?:_\d+)++(?![ \t]*=|[A-DF-Za-df-z_])")
+_TOML_HEADING = re.compile(r"\s*\[+[^,]*\]\s*")
 
 
 class Specification(BaseModel):
@@ -55,7 +61,7 @@ def fold_keys(values: Mapping[str, Any]) -> dict[str, Any]:
 def read_toml(path: PathLike) -> dict[str, Any]:
     text = decode(read_bytes(path, MEGABYTE), str(path)).replace("\N{NO-BREAK SPACE}", " ")
     try:
-        return tomllib.loads(text)
+        values = tomllib.loads(text)
     except RecursionError:
         raise InputError("is nested too deeply to be a specification.", str(path)) from None
     except ValueError as error:
@@ -67,6 +73,22 @@ def read_toml(path: PathLike) -> dict[str, Any]:
         elif re.search(r"=\s*[^\s\"'\[{]", line):
             hint += ' (write numbers as 1_000_000 and 0.04, and put text in "quotes")'
         raise InputError(f"is not valid TOML. {error}.{hint}", str(path)) from None
+    _refuse_misplaced_underscores(text, str(path))
+    return values
+
+
+def _refuse_misplaced_underscores(text: str, name: str) -> None:
+    """TOML reads 600_00 as sixty thousand, but it is the same slip as 600,00."""
+    bare = _TOML_TEXT_OR_COMMENT.sub(lambda found: " " + "\n" * found[0].count("\n"), text)
+    for line_number, line in enumerate(bare.split("\n"), 1):
+        if _TOML_HEADING.fullmatch(line):
+            continue
+        for digits in _TOML_GROUPED_NUMBER.findall(line):
+            if not is_well_grouped(digits):
+                raise InputError(
+                    f"{digits[:40]} looks like a slip: an underscore has three digits after it, as in 600_000.",
+                    f"{name}, line {line_number}",
+                )
 
 
 class Neighbours:
