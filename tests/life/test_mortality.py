@@ -124,3 +124,52 @@ def test_layouts_of_a_table(write, text):
 def test_faults_in_a_table(write, text, sex, message):
     with pytest.raises(InputError, match=message):
         read_mortality(write("q.csv", text), sex=sex)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"table": 3533, "improvement": 3610},
+        {"table": 2585, "improvement": 2584},
+        {"table": 2791, "improvement": 2798},
+        {"table": 2386, "improvement": 923, "base_year": 2002},
+        {"sex": "male", "improvement": 3609},
+        {"sex": "female", "mode": 90, "dispersion": 9, "improvement": 1511, "base_year": 2020},
+    ],
+)
+def test_a_scale_of_the_other_sex_is_refused(keys):
+    with pytest.raises(InputError, match=r"improvement: .* is not for .* Use the (fe)?male scale"):
+        Mortality(**keys).life_table(65)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"table": 3533, "improvement": 3609},
+        {"table": 3533, "improvement": 900},
+        {"table": 2122, "sex": "female", "improvement": 3609, "base_year": 1983},
+    ],
+)
+def test_a_scale_of_the_same_sex_or_of_neither_is_used(keys):
+    plain = Mortality(table=keys["table"]).life_table(65)
+    assert Mortality(**keys).life_table(65).q[5] < plain.q[5]
+
+
+def test_a_table_whose_title_is_a_code_still_has_a_sex():
+    with pytest.raises(InputError, match=r"S1PMA .* is not for a female life"):
+        Mortality(table=2386, sex="female").life_table(65)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "choice"),
+    [
+        ("male_and_female.csv", "age,male_qx,female_qx\n60,0.03,0.02\n61,1,1", {"column": "female_qx"}),
+        ("q.csv", "sex,age,q\nM,60,0.03\nM,61,1\nF,60,0.02\nF,61,1", {"sex": "female"}),
+        ("women.csv", "age,q\n60,0.02\n61,1", {}),
+    ],
+)
+def test_a_table_from_a_file_keeps_its_sex(name, text, choice, write):
+    table = read_mortality(write(name, text), **choice).replace(base_year=2020, improvement=2584)
+    assert table.life_table(60).q[0] == pytest.approx(0.02 * (1 - published(2584)[60]) ** 7)
+    with pytest.raises(InputError, match="Use the female scale"):
+        table.replace(improvement=2583).life_table(60)

@@ -1,7 +1,6 @@
 """Which mortality applies: a law, a Society of Actuaries table or the user's own, with any improvement."""
 
-import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
@@ -10,26 +9,18 @@ from riskpath.arrays import Floats
 from riskpath.errors import InputError
 from riskpath.files.specification import Number, Specification, Whole, Year, between
 from riskpath.life import soa
+from riskpath.life.sexes import sex_named_in
+from riskpath.life.sexes import spell_sex as spell_sex
 from riskpath.life.table import LAST_AGE, LifeTable
 
 CURRENT_YEAR = 2027
 """Fixed for a release rather than read from the clock, so that the same plan gives the same answer."""
-
-SEX_SPELLINGS = {
-    "male": ("m", "male", "males", "man", "men"),
-    "female": ("f", "female", "females", "woman", "women"),
-}
 
 # 2012 IAM Basic with scale G2: annuitants, who like most people with savings outlive the population.
 _TABLE_AND_SCALE = {"male": (2581, 2583), "female": (2582, 2584)}
 _BASE_YEARS = dict.fromkeys([2581, 2582, 2585, 2586, 3533, 3534], 2012) | dict.fromkeys([2790, 2791], 2014)
 _DEFAULT_LAW = (88.0, 9.0)
 _SHORTEST_TABLE = 85
-
-
-def spell_sex(text: Any) -> Any:
-    word = str(text).strip().lower()
-    return next((sex for sex, spellings in SEX_SPELLINGS.items() if word in spellings), text)
 
 
 Sex = Annotated[Literal["male", "female"], BeforeValidator(spell_sex)]
@@ -83,6 +74,7 @@ class Mortality(Specification):
     def life_table(self, age: int) -> LifeTable:
         """The death rates that someone of this age meets from now on."""
         chosen = self._with_defaults()
+        chosen._check_sexes()
         ages = range(age, LAST_AGE + 1)
         q, description = chosen._base_rates(ages)
         if chosen.improvement is not None:
@@ -104,6 +96,25 @@ class Mortality(Specification):
         table, scale = _TABLE_AND_SCALE[self.sex]
         return self.replace(table=table, improvement=scale if self.improvement is None else self.improvement)
 
+    def _check_sexes(self) -> None:
+        """The life, the table and the improvement scale must not be of different sexes."""
+        if self.table is not None:
+            table = soa.mortality_table(self.table)
+            table_name, table_sex = table.name, table.sex
+            if self.sex and table_sex and table_sex != self.sex:
+                raise InputError(
+                    f"{table_name} is not for a {self.sex} life. Change the table, or leave sex out.", "table"
+                )
+        else:
+            table_name, table_sex = self.name, _sex_of_own_table(self.name)
+
+        if self.improvement is None or self.improvement <= 1:
+            return
+        scale = soa.improvement_scale(int(self.improvement))
+        for sex, what in ((table_sex, f"{table_name}, which is {table_sex}"), (self.sex, f"a {self.sex} life")):
+            if sex and scale.sex and scale.sex != sex:
+                raise InputError(f"{scale.name} is not for {what}. Use the {sex} scale.", "improvement")
+
     def _base_rates(self, ages: range) -> tuple[Floats, str]:
         x = np.array(ages, dtype=float)
         if self.mode is not None and self.dispersion is not None:
@@ -114,11 +125,6 @@ class Mortality(Specification):
             return -np.expm1(-hazard), f"Makeham law, {law.a:g} + {law.b:g} x {law.c:g}^age"
         if self.table is not None:
             rates = soa.mortality_table(self.table)
-            named = {spell_sex(word) for word in re.findall(r"\b(?:fe)?males?\b", rates.name.lower())}
-            if self.sex and len(named) == 1 and self.sex not in named:
-                raise InputError(
-                    f"{rates.name} is not for a {self.sex} life. Change the table, or leave sex out.", "table"
-                )
             return _from_table(rates.values[:, 0], rates.first_age, rates.name, ages)
         return _from_table(np.array(self.q), self.first_age or 0, self.name, ages)
 
@@ -138,6 +144,19 @@ class Mortality(Specification):
         passed = np.array(years) <= self.year + np.arange(len(ages))[:, None]
         factors = np.prod(1 - rates * passed, axis=1)
         return factors, f"improving from {base_year} by {name}, for someone aged {ages[0]} in {self.year}"
+
+
+class StoredMortality(Mortality):
+    """Mortality in a saved model. It was accepted when the model was made, so its sexes are not checked again."""
+
+    def _check_sexes(self) -> None:
+        pass
+
+
+def _sex_of_own_table(name: str) -> str | None:
+    """A table read from a file is named for the file, and then for the column and rows that were taken."""
+    file, _, taken = name.partition(", column ")
+    return sex_named_in(taken, file)
 
 
 class AgeOutsideTable(InputError):

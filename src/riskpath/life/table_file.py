@@ -13,7 +13,8 @@ from riskpath.errors import InputError
 from riskpath.files.numbers import Cell, parse_numbers
 from riskpath.files.specification import Specification, within
 from riskpath.files.table import Table, TableSource, read_table, words
-from riskpath.life.mortality import SEX_SPELLINGS, Mortality, Sex, spell_sex
+from riskpath.life.mortality import Mortality, Sex
+from riskpath.life.sexes import SEX_SPELLINGS, spell_sex
 from riskpath.life.table import LAST_AGE
 
 _AGE = r"(exact |attained )?ages?( x| years?| in years)?|x"
