@@ -7,6 +7,10 @@ import time
 import pandas as pd
 import pytest
 
+from riskpath import InputError, retire
+from riskpath.learn import training
+from riskpath.retire.learning import Settings
+
 RULES = {"merton", "rmd", "kolmogorov", "pmt", "rh40", "four_percent", "guardrails"}
 
 
@@ -70,6 +74,45 @@ def test_learn_save_and_ask(riskpath, tmp_path, cache):
     assert not list(cache.rglob("*.checkpoint"))
 
 
+QUICK_LEARNING = ["retire", "learn", "--method", "explore", "--age", 112, "--wealth", 1e5, "--rounds", 2, "--json"]
+by_xdg = pytest.mark.skipif(sys.platform != "linux", reason="moves the cache by XDG")
+
+
+@by_xdg
+@pytest.mark.parametrize(
+    "damage", [lambda path: path.write_bytes(b""), lambda path: path.write_text("x" * 99), os.mkdir]
+)
+def test_a_damaged_checkpoint_in_the_cache_is_passed_over(riskpath, cache, damage):
+    expected = riskpath(*QUICK_LEARNING).json["spend_now"]
+    run = Settings(method="explore", rounds=2).run_name(retire.Plan(age=112, wealth=1e5))
+    damage(cache / "riskpath" / f"{run}.checkpoint")
+    result = riskpath(*QUICK_LEARNING)
+    assert (result.code, result.json["spend_now"]) == (0, expected)
+    assert "starts afresh" in result.err
+
+
+def test_a_damaged_checkpoint_that_was_named_is_refused_and_kept(riskpath, write):
+    named = write("progress", "something of mine")
+    assert riskpath(*QUICK_LEARNING, "--checkpoint", named).code == 2
+    assert named.read_text() == "something of mine"
+
+
+@by_xdg
+def test_learning_needs_no_cache_folder(riskpath, cache):
+    cache.write_text("a file, so that no folder can be made here")
+    result = riskpath(*QUICK_LEARNING)
+    assert (result.code, result.err.count("cannot resume")) == (0, 1)
+
+
+def test_learning_goes_on_when_the_cache_cannot_be_written(riskpath, monkeypatch):
+    def refuse(model, path):
+        raise InputError("cannot be written (Read-only file system).", str(path))
+
+    monkeypatch.setattr(training, "save_model", refuse)
+    result = riskpath(*QUICK_LEARNING)
+    assert (result.code, result.err.count("cannot resume")) == (0, 1)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="sends a signal, and moves the cache by XDG")
 def test_the_same_command_resumes_after_ctrl_c(riskpath, cache):
     arguments = ["retire", "learn", "--method", "explore", "--age", "80", "--wealth", "1e5", "--json"]
@@ -88,6 +131,8 @@ def test_the_same_command_resumes_after_ctrl_c(riskpath, cache):
         (["plan", "absent.toml"], "absent.toml: cannot be read"),
         (["plan", "--age", "60"], "--wealth: is needed too"),
         (["plan", "--age", "60", "--wealth", "-1"], "wealth: cannot be negative"),
+        (["plan", "--age", "60", "--wealth", "600,00"], "wealth: '600,00' looks like a slip"),
+        (["check", "--spend", "6,0000"], "spend: '6,0000' looks like a slip"),
         (["plan", "--out", "table.txt"], "must end in one of .csv"),
         (["plan", "--report", "absent/report.html"], "the folder absent does not exist"),
         (["plan", "plan.toml", "--report", "plan.toml"], "already an input"),

@@ -1,7 +1,7 @@
 """`riskpath retire`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,10 +10,11 @@ import typer
 
 from riskpath.cli.output import Json, Report, Seed, check_files, check_outputs, present, progress_bar, say
 from riskpath.errors import InputError, warn
+from riskpath.files.disk import PathLike
 from riskpath.files.export import is_table_path, write_table
 
 if TYPE_CHECKING:
-    from riskpath.retire import Plan
+    from riskpath.retire import Advice, HouseholdAdvice, Learned, Plan
 
 app = typer.Typer(no_args_is_help=True, help="What to spend and how to invest in retirement.", rich_markup_mode=None)
 
@@ -57,7 +58,7 @@ def plan(
     with progress_bar("Learning") if retire.needs_learning(chosen) else nullcontext() as progress:
         advice = retire.advise(chosen, seed=seed, progress=progress)
     if out is not None:
-        write_table(advice.table(), out)
+        _write_advice(advice, out)
     present(lambda: {"plan": name} | advice.summary(), partial(advice_page, advice, name), as_json, report)
 
 
@@ -73,7 +74,7 @@ def learn(
     sex: Sex = None,
     risk_aversion: RiskAversion = None,
     rounds: Annotated[
-        int | None, typer.Option(metavar="N", help="How long to train: 10 for direct, 20 for explore.")
+        int | None, typer.Option(metavar="N", help="How long to train: 10 for direct; 20 for explore or a household.")
     ] = None,
     checkpoint: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep progress here, not in the user cache.")
@@ -100,7 +101,7 @@ def learn(
         if not learned.succeeded:
             warn("learning fell more than 1% short of the optimum. Do not act on it: use `riskpath retire plan`.")
         if out is not None and is_table_path(out):
-            write_table(learned.table(), out)
+            _write_advice(learned, out)
         elif out is not None:
             retire.save_policy(learned, out)
         present(lambda: {"plan": name} | learned.summary(), partial(advice_page, learned, name), as_json, report)
@@ -164,8 +165,9 @@ def spend(
     saved = retire.load_policy(model)
     now = Standing(age=age or saved.plan.age, wealth=wealth or saved.plan.wealth)
     asked: dict[str, Any] = now.model_dump()
-    if isinstance(saved, retire.HouseholdAdvice):
+    if isinstance(saved, retire.HouseholdAdvice) or alive.lower() != "both":
         asked["alive"] = alive.lower()
+    if isinstance(saved, retire.HouseholdAdvice):
         warn("savings are taken to be shared among accounts as they were, with no annuity. To be exact, plan again.")
     answer = asked | {"spend": saved.spend(**asked), "stock_share": saved.stock_share(**asked)}
     if isinstance(saved, retire.HouseholdAdvice):
@@ -193,6 +195,12 @@ def serve(
     web.serve(host, port, ready)
 
 
+def _write_advice(advice: "Advice | Learned | HouseholdAdvice", out: Path) -> None:
+    from riskpath.retire.sheets import further_sheets
+
+    write_table(advice.table(), out, further_sheets(advice.summary()))
+
+
 def _plan(file: Path | None, **options: Any) -> tuple["Plan", str, list[Path]]:
     """The plan, its name, and the files that it was read from."""
     from riskpath import retire
@@ -210,20 +218,30 @@ def _plan(file: Path | None, **options: Any) -> tuple["Plan", str, list[Path]]:
 
 
 @contextmanager
-def _checkpoint(named: Path | None, run: str) -> Iterator[Path | None]:
+def _checkpoint(named: Path | None, run: str) -> Iterator[PathLike | None]:
     """Unless the user names a file, progress is kept in their cache until the run has been delivered."""
+    from riskpath.learn.training import CachedCheckpoint
+
+    folder = None if named else _cache_folder()
+    cached = None if folder is None else CachedCheckpoint(folder / f"{run}.checkpoint")
+    try:
+        yield named or cached
+    except KeyboardInterrupt:
+        say("Interrupted. Run the same command again to resume." if named or cached else "Interrupted.")
+        raise typer.Exit(130) from None
+    if cached is not None:
+        with suppress(OSError):
+            cached.path.unlink()
+
+
+def _cache_folder() -> Path | None:
     from platformdirs import user_cache_path
 
-    path = named
-    if named is None:
-        try:
-            path = user_cache_path("riskpath", ensure_exists=True) / f"{run}.checkpoint"
-        except OSError as error:
-            warn(f"an interrupted run cannot resume, as there is no cache folder ({error.strerror}).")
-    try:
-        yield path
-    except KeyboardInterrupt:
-        say("Interrupted. Run the same command again to resume." if path else "Interrupted.")
-        raise typer.Exit(130) from None
-    if named is None and path is not None:
-        path.unlink(missing_ok=True)
+    with suppress(OSError, RuntimeError):
+        folder = user_cache_path("riskpath")
+        # With no home the path starts with a bare "~", which must not become a folder here.
+        if folder.is_absolute():
+            folder.mkdir(parents=True, exist_ok=True)
+            return folder
+    warn("an interrupted run cannot resume, as there is no cache folder. To keep progress, give --checkpoint.")
+    return None

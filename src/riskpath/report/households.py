@@ -13,10 +13,13 @@ from riskpath.report.retirement import (
     learning_page,
     lookup_section,
     plan_page,
+    risk_key,
+    running_out,
+    score_table,
 )
 from riskpath.report.wording import chance, money
 from riskpath.retire import Advice, HouseholdAdvice, Learned
-from riskpath.retire.benchmark_rules import title_of
+from riskpath.retire.assumptions import required_start
 
 
 def advice_page(advice: Advice | Learned | HouseholdAdvice, name: str = "your plan", *, full: bool = True) -> Page:
@@ -71,6 +74,8 @@ def this_year(advice: HouseholdAdvice) -> list[str]:
             )
     if done["required_distribution"]:
         told.append(f"That meets the required distribution of {money(done['required_distribution'])}.")
+    elif (start := required_start(plan)) and plan.accounts and plan.accounts.deferred:
+        told.append(f"No distribution is required this year. They are required {start}.")
     if done["convert"] > least:
         told.append(f"Convert {money(done['convert'])} from the tax-deferred account to the tax-free one.")
     if plan.tax:
@@ -150,6 +155,7 @@ def standing(advice: HouseholdAdvice) -> list[str]:
         f"{money(spending[2, year])}, and in the worst one life in "
         f"twenty {money(spending[0, year])} or less."
     )
+    told.append(running_out(advice.plan, advice.outcomes))
     if advice.below_essential is not None:
         told.append(f"The chance of ever living on less than is essential is {chance(advice.below_essential)}.")
     if advice.policy.problem.expense[1:].any():
@@ -160,25 +166,23 @@ def standing(advice: HouseholdAdvice) -> list[str]:
 
 
 def _rules(advice: HouseholdAdvice) -> Section:
-    rows = [
-        [
-            title_of(name),
-            money(rule["spend_now"] or 0),
-            "can run out" if rule["cost_per_year"] is None else money(round(rule["cost_per_year"])),
-            *["none" if rule["efficiency"] is None else f"{rule['efficiency']:.1%}"] * (advice.optimum is not None),
-            chance(rule["ruin_probability"]) if rule["ruin_probability"] else "none",
-        ]
-        for name, rule in advice.rules.items()
-    ]
+    plan, worth = advice.plan, advice.certainty_equivalent
+    best = advice.optimum.certainty_equivalent if advice.optimum else worth
+    own = {
+        "spend_now": advice.spend(),
+        "cost_per_year": None if worth is None or best is None else best - worth,
+        "efficiency": advice.efficiency,
+        **advice.outcomes.summary(),
+    }
+    name = {"exact": "optimal", "learned": "learned"}.get(advice.method, "Tuned rule")
     text = (
         "A rule's cost is the guaranteed yearly spending that you give up by following it for life, by simulation. "
         "Each holds a fixed mix"
+        + " and draws the taxable account first" * bool(plan.tax)
+        + ", and buys no annuity" * bool(plan.annuity)
     )
-    text += " and draws the taxable account first" * bool(advice.plan.tax) + ", and buys no annuity" * bool(
-        advice.plan.annuity
-    )
-    header = ["", "Spend now", "Cost a year", *["Score"] * (advice.optimum is not None), "Chance of nothing"]
-    return Section("What the popular rules would cost you", [Table(header, rows), f"{text}."])
+    table = score_table(plan, {name: own, **advice.rules})
+    return Section("What the popular rules would cost you", [table, f"{text}. {risk_key(plan)}"])
 
 
 def _starts(advice: HouseholdAdvice) -> list[Section]:

@@ -1,5 +1,6 @@
 """The retirement results in plain words. With `full=False` a page holds just what the terminal shows."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from riskpath.arrays import Floats
 from riskpath.report.page import Page, Section, Table
 from riskpath.report.wording import chance, money
-from riskpath.retire import Advice, Check, Comparison, Learned, Plan, Score
+from riskpath.retire import Advice, Check, Comparison, Learned, Plan, Score, risks
 from riskpath.retire.assumptions import assumptions
 from riskpath.retire.benchmark_rules import RULES, SHORTEST_HORIZON, title_of
 from riskpath.retire.checking import BATCHES, PATHS_PER_BATCH
@@ -20,6 +21,8 @@ _METHODS = {
     "direct": "A neural network followed the gradient of its own simulated lifetime utility.",
     "explore": "An agent started at 3 to 5%, tried other rates, and kept what simulation favoured.",
 }
+_WORTH_DATING = 0.001
+"""Below this chance, too few simulated lives run out to give a typical age."""
 
 
 def plan_page(advice: Advice, name: str = "your plan", *, full: bool = True) -> Page:
@@ -52,9 +55,10 @@ def learning_page(learned: Learned, name: str = "your plan", *, full: bool = Tru
         )
     if learned.resumed_at:
         told.append(f"Training resumed after round {learned.resumed_at} of {learned.settings.total_rounds}.")
-    sections = [Section("", told), *help_sections(learned.with_help)]
+    told.append(running_out(learned.plan, learned.outcomes))
+    sections = [Section("", told), rules_section(learned.comparison, full), *help_sections(learned.with_help)]
     if full:
-        sections += [Section("How it learned", [learned.plot()]), rules_section(learned.comparison, full)]
+        sections += [Section("How it learned", [learned.plot()])]
         sections += _details(learned.comparison, "learned", learned) + _help_details(learned.with_help)
     else:
         sections.append(lookup_section(learned, full))
@@ -144,7 +148,8 @@ def this_year(policy: PlanPolicy, score: Score) -> list[str]:
     told = [
         f"{action}. Spending then follows markets and age: at {policy.plan.age + year} it is typically "
         f"{money(outcomes.spending[2, year])}, and in the worst one life in twenty "
-        f"{money(outcomes.spending[0, year])} or less."
+        f"{money(outcomes.spending[0, year])} or less.",
+        running_out(policy.plan, outcomes),
     ]
     if problem.expense[1:].any():
         told.append(f"The chance of not meeting a later expense in full is {chance(outcomes.unpaid_probability)}.")
@@ -153,7 +158,31 @@ def this_year(policy: PlanPolicy, score: Score) -> list[str]:
 
 def late_year(plan: Plan) -> int:
     """The year that a quarter of people reach."""
-    return int(np.sum(lay_out(plan).life.survival() >= 0.25)) - 1
+    return risks.late_year(lay_out(plan))
+
+
+def running_out(plan: Plan, found: risks.Risks) -> str:
+    """The chance that the advised plan uses up its savings, in words."""
+    if found.run_out_probability is None:
+        return "You have no savings and would put none by, so you live on your income."
+    who = "either of you is" if plan.partner else "you are"
+    text = f"The chance that savings run out while {who} alive is {chance(found.run_out_probability)}"
+    if found.run_out_age is None or found.run_out_probability < _WORTH_DATING:
+        return f"{text}."
+    text += f", typically {_when(plan, found.run_out_age)}."
+    if plan.annuity:
+        text += " That counts savings turned into annuities, which go on paying for life."
+    elif plan.income and not found.ruin_probability:
+        text += " Spending then rests on income alone."
+    return text
+
+
+def _when(plan: Plan, age: int) -> str:
+    """A couple's later years may be lived by either of them, so they are not given by one's age."""
+    if not plan.partner:
+        return f"at {age}"
+    years = age - plan.age
+    return f"in {years} year{'s' * (years != 1)}" if years else "this year"
 
 
 def help_sections(with_help: Comparison | None) -> list[Section]:
@@ -177,37 +206,56 @@ def _help_details(with_help: Comparison | None) -> list[Section]:
 
 
 def _scores(comparison: Comparison) -> Table:
-    year, rows = late_year(comparison.plan), []
-    for name, score in comparison.scores.items():
-        if score.cost_per_year is not None and score.efficiency is not None:
-            cost = [
-                money(round(score.cost_per_year)),
-                f"{score.efficiency:.{2 if name == 'learned' else 1}%}",
-            ]
+    return score_table(comparison.plan, {name: score.summary() for name, score in comparison.scores.items()})
+
+
+def score_table(plan: Plan, scores: Mapping[str, Mapping[str, Any]]) -> Table:
+    """Lay out each policy's cost, its chance of running out of savings and its bad case.
+
+    Parameters
+    ----------
+    plan
+        For one person or a household.
+    scores
+        Each policy's summary, by its name. The score column is left out if none has an `efficiency`.
+    """
+    is_scored = any(score["efficiency"] is not None for score in scores.values())
+    rows = []
+    for name, score in scores.items():
+        if score["cost_per_year"] is not None:
+            cost = money(round(score["cost_per_year"]))
         else:
-            cost = [
-                "no estate" if comparison.plan.bequest and not score.outcomes.ruin_probability else "can run out",
-                "none",
-            ]
-        outcomes = score.outcomes
-        ruin = chance(outcomes.ruin_probability) if cost[0] == "can run out" else "none"
-        rows.append([title_of(name), money(score.spend_now), *cost, ruin, money(outcomes.spending[0, year])])
-    late = f"Bad case at {comparison.plan.age + year}"
-    return Table(["", "Spend now", "Cost a year", "Score", "Chance of nothing", late], rows)
+            cost = "no estate" if plan.bequest and not score["ruin_probability"] else "can run out"
+        decimals = 2 if name == "learned" else 1
+        efficiency = "none" if score["efficiency"] is None else f"{score['efficiency']:.{decimals}%}"
+        run_out = "no savings" if score["run_out_probability"] is None else chance(score["run_out_probability"])
+        bad_case = money(score["bad_case_spending"])
+        rows.append([title_of(name), money(score["spend_now"]), cost, *[efficiency] * is_scored, run_out, bad_case])
+    late = _when(plan, plan.age + late_year(plan))
+    return Table(["", "Spend now", "Cost a year", *["Score"] * is_scored, "Savings run out", f"Bad case {late}"], rows)
+
+
+def risk_key(plan: Plan) -> str:
+    """What the last two columns of the `score_table` mean."""
+    who = "either of you is" if plan.partner else "you are"
+    return (
+        f'"Savings run out" is the chance that they are used up while {who} alive, leaving only income. '
+        + "Savings that buy an annuity count as used. " * bool(plan.annuity)
+        + "The bad case is a year's spending in the worst one life in twenty"
+        + (", which by then is often a survivor's." if plan.partner else ".")
+    )
 
 
 def rules_section(comparison: Comparison, full: bool) -> Section:
     problem = problem_of(comparison.plan)
     text = (
         "A rule's cost is the guaranteed yearly spending that you give up by following it for life. "
-        "The bad case is spending in the worst one life in twenty. Rules that adjust each year cut "
-        "spending rather than "
-        "run out."
+        f"{risk_key(comparison.plan)} Rules that adjust each year cut spending rather than run out."
     )
     scores = comparison.scores.values()
     if any(score.efficiency is None for score in scores):
         text += " A rule that can leave nothing to spend" + ", or nothing to heirs," * bool(problem.plan.bequest)
-        text += " has no score; see its chance of nothing to spend."
+        text += " has no score."
     if any(score.efficiency is not None and score.efficiency < 0.5 for score in scores):
         text += (
             " A very low score comes from leaving heirs almost nothing in very old age, which this bequest motive"

@@ -1,5 +1,6 @@
 """Every assumption behind a result, in plain words."""
 
+from riskpath.retire.distributions import LAST_BIRTH_YEAR_UNDER_OLDER_LAW
 from riskpath.retire.plan import Plan
 from riskpath.retire.preferences import Utility
 from riskpath.retire.terms import Flow, Income
@@ -55,10 +56,10 @@ def _household(plan: Plan) -> dict[str, str]:
         brackets = (
             ", ".join(f"{each.rate * 100:.4g}% from {each.above:,.0f}" for each in tax.brackets) or "none on income"
         )
-        required = "with" if tax.required_share(120) else "without"
+        required = required_start(plan)
         stated["Tax"] = (
-            f"{brackets}; {tax.gains_rate * 100:.4g}% on gains and on a yearly payout of {tax.payout:.1%}; {required} "
-            "required distributions"
+            f"{brackets}; {tax.gains_rate * 100:.4g}% on gains and on a yearly payout of {tax.payout:.1%}; "
+            + (f"with required distributions {required}" if required else "without required distributions")
         )
         stated["Tax left out"] = (
             "penalties and waiting periods, means tests and surcharges, credit for losses, tax on annuity payments, "
@@ -73,6 +74,23 @@ def _household(plan: Plan) -> dict[str, str]:
     if tax or any(flow.indexed is False for flow in plan.income):
         stated["Inflation"] = f"{plan.inflation:.2%} a year, for certain"
     return stated
+
+
+def required_start(plan: Plan) -> str | None:
+    """When required distributions start, such as "from age 75 (born in 1964)"; None if the plan has none."""
+    if plan.tax is None or None in plan.first_required_ages():
+        return None
+    follows_birth = plan.tax.required_distributions == "irs" and not plan.tax.required_from_age
+    phrases = []
+    for age, first_age in zip(plan.ages, plan.first_required_ages(), strict=True):
+        birth_year = plan.year - age
+        if not follows_birth:
+            phrases.append(f"from age {first_age}")
+        elif birth_year <= LAST_BIRTH_YEAR_UNDER_OLDER_LAW:
+            phrases.append(f"from age {first_age} at the latest (born in {birth_year})")
+        else:
+            phrases.append(f"from age {first_age} (born in {birth_year})")
+    return ", and for your partner as a survivor ".join(phrases)
 
 
 def _flows(flows: tuple[Flow, ...], plan: Plan) -> str:

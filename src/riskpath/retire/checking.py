@@ -14,11 +14,12 @@ from riskpath.market.returns import portfolio_return
 from riskpath.results import Result
 from riskpath.retire.assumptions import assumptions
 from riskpath.retire.household.layout import Stage
-from riskpath.retire.outcomes import age_quantile, percentiles
+from riskpath.retire.outcomes import percentiles
 from riskpath.retire.plan import Plan
 from riskpath.retire.plan_file import lay_out
 from riskpath.retire.policy import Action
 from riskpath.retire.problem import Problem
+from riskpath.retire.risks import age_quantile
 from riskpath.retire.simulate import Paths, draw_outcomes, first_time_alive, generator, simulate
 from riskpath.stats import mean_of
 
@@ -182,8 +183,8 @@ def check(
         ruin_by_year=first_short.mean(axis=0),
         years_short=years_short / ruin if ruin else None,
         spending_when_short=spent_short / years_short if ruin else None,
-        spending=percentiles(paths.spending),
-        wealth=percentiles(paths.wealth[:-1]),
+        spending=percentiles(paths.spending, paths.alive),
+        wealth=percentiles(paths.wealth[:-1], paths.alive),
         replay=replay,
     )
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from riskpath.retire.benchmark_rules import rules
+from riskpath.retire.benchmark_rules import RULES, rules
 from riskpath.retire.evaluation import evaluate
 from riskpath.retire.optimum import Optimum, solve
 from riskpath.retire.outcomes import Outcomes, outcomes_of
@@ -41,9 +41,7 @@ class Score:
             "standard_error": self.standard_error,
             "efficiency": self.efficiency,
             "cost_per_year": self.cost_per_year,
-            "ruin_probability": self.outcomes.ruin_probability,
-            "halved_probability": self.outcomes.halved_probability,
-            "unpaid_probability": self.outcomes.unpaid_probability,
+            **self.outcomes.summary(),
         }
 
 
@@ -55,6 +53,10 @@ class Comparison:
 
     def __getitem__(self, name: str) -> Score:
         return self.scores[name]
+
+    def rule_summaries(self) -> dict[str, dict[str, Any]]:
+        """The score and risks of each built-in rule among the policies, by its name."""
+        return {name: score.summary() for name, score in self.scores.items() if name in RULES}
 
     def table(self) -> "pd.DataFrame":
         import pandas as pd

@@ -13,9 +13,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from riskpath.arrays import Array, Floats
+from riskpath.errors import InputError
+from riskpath.retire.plan import Plan
 from riskpath.retire.problem import Problem
 
 MOST_GAIN_BETWEEN_SHARES = 0.001
+MOST_BYTES = 1_000_000_000
+"""What one solution's working tables may take."""
+_MOST_REFINEMENT = 100
+_ARRAYS_BY_OUTCOME = 8
+"""About how many arrays by stock share and return are alive at once while the kernel is made."""
 _LOWEST_UTILITY = -1e300
 _SMALLEST_UNIT = 1e-200
 
@@ -92,6 +99,8 @@ def make_grid(
     problem: Problem, stock_share: float | None = None, refinement: float = 1.0, survivors: Sequence[Problem] = ()
 ) -> Grid:
     """A grid for one fixed stock share or, by default, for every share that the market allows."""
+    if not 0 < refinement <= _MOST_REFINEMENT:
+        raise InputError(f"must be above 0 and at most {_MOST_REFINEMENT}, not {refinement:g}.", "refinement")
     plan = problem.plan
     step = min(0.03 if problem.is_concave else 0.0075, 0.25 / plan.risk_aversion) / refinement
     if stock_share is None and problem.returns.has_choice:
@@ -101,6 +110,7 @@ def make_grid(
         shares = np.linspace(0, 1, 1 + round(intervals * refinement))
     else:
         shares = np.array([stock_share or 0.0])
+    check_size(_ARRAYS_BY_OUTCOME * len(shares) * len(problem.returns.probability), plan, refinement)
     kernel, first_shift, growth = _kernel(problem, shares, step)
 
     amounts = np.array([plan.wealth, plan.subsistence, plan.bequest * plan.bequest_threshold, *problem.income])
@@ -113,10 +123,27 @@ def make_grid(
     # Today's wealth is a grid point, so that no jump in the policy can blur today's answer.
     anchor = max(plan.wealth, least)
     points = np.arange(np.floor(np.log(least / anchor) / step), np.log(30 * whole / anchor) / step)
+    # An expectation lays out every level of savings by every shift, and then by every share.
+    shifts_held = len(kernel) if len(shares) > 1 else 0
+    check_size(len(points) * (shifts_held + _ARRAYS_BY_OUTCOME * len(shares) + 3 * problem.years), plan, refinement)
     reached = points[0] + first_shift + np.arange(len(points) + len(kernel) - 1)
     wealth = np.concatenate([[0], anchor * np.exp(step * reached)])
     savings = np.concatenate([[0], anchor * np.exp(step * points) / growth])
     return Grid(problem, step, wealth, savings, shares, kernel, int(np.abs(wealth - plan.wealth).argmin()))
+
+
+def check_size(figures: int, plan: Plan, refinement: float) -> None:
+    """Refuse, before they are made, tables of this many figures if they would take more than `MOST_BYTES`."""
+    needed = figures * np.dtype(float).itemsize
+    if needed <= MOST_BYTES:
+        return
+    cures = ["a lower refinement"] * (refinement > 1) + ["no [annuity]"] * bool(plan.annuity)
+    cures += ["a lower risk_aversion", "a fixed stock_share"]
+    raise InputError(
+        f"would need {needed / 1e9:,.1f} GB of memory to solve, and the limit is {MOST_BYTES / 1e9:g} GB. "
+        f"Try {', or '.join(cures)}.",
+        "the plan",
+    )
 
 
 def _kernel(problem: Problem, shares: Floats, step: float) -> tuple[Floats, int, float]:

@@ -3,9 +3,10 @@
 import time
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from riskpath.arrays import Floats
+from riskpath.errors import InputError
 from riskpath.files.disk import PathLike
 from riskpath.files.specification import AnyCase, Specification, Whole, between
 from riskpath.learn.training import Arrays, fingerprint, train
@@ -14,11 +15,13 @@ from riskpath.retire.advice import compare_with_help, help_summary
 from riskpath.retire.assumptions import assumptions
 from riskpath.retire.benchmark_rules import rules
 from riskpath.retire.comparison import Comparison, compare, efficiency
+from riskpath.retire.earlier import changed_meanings
 from riskpath.retire.evaluation import evaluate
 from riskpath.retire.explore import Explore, TablePolicy
 from riskpath.retire.lookup import lookup_table
 from riskpath.retire.neural import NeuralPolicy
 from riskpath.retire.optimum import Optimum, solve
+from riskpath.retire.outcomes import Outcomes
 from riskpath.retire.plan import Plan
 from riskpath.retire.policy import Action, PlanPolicy
 from riskpath.retire.problem import problem_of
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
     from riskpath.retire.direct import Direct
 
 DEFAULT_ROUNDS = {"direct": 10, "explore": 20}
+HOUSEHOLD_ROUNDS = 20
 
 
 class Settings(Specification):
@@ -37,8 +41,21 @@ class Settings(Specification):
     seed: Annotated[Whole, between(0, 2**63)] = 0
 
     def run_name(self, plan: Plan) -> str:
-        """The same for two runs only if one can resume the other."""
-        return fingerprint(plan.without_help().model_dump_json(), self.method, self.total_rounds, self.seed)
+        """The same for two runs only if one can resume the other.
+
+        A release that changes what a learner does, or what a plan's text means, must add to these inputs.
+        """
+        settings = self.for_plan(plan)
+        text = plan.without_help().model_dump_json()
+        return fingerprint(text, settings.method, settings.total_rounds, settings.seed, *changed_meanings(plan))
+
+    def for_plan(self, plan: Plan) -> Self:
+        """These settings as they apply to the plan: a household trains for longer unless told otherwise."""
+        if plan.is_plain:
+            return self
+        if self.method != "direct":
+            raise InputError("explore is for one person with one account. Use direct.", "method")
+        return self.replace(rounds=self.rounds or HOUSEHOLD_ROUNDS)
 
     @property
     def total_rounds(self) -> int:
@@ -88,19 +105,35 @@ class Learned(PlanPolicy):
         policies = {"optimal": self.optimum, "learned": self, **rules(self.plan)}
         return compare(self.plan, policies, seed=self.settings.seed)
 
+    @property
+    def method(self) -> str:
+        return self.settings.method
+
+    @property
+    def outcomes(self) -> Outcomes:
+        """What living by the policy is like."""
+        return self.comparison["learned"].outcomes
+
+    @property
+    def rules(self) -> dict[str, dict[str, Any]]:
+        """Each popular rule's score and risks, by its name."""
+        return self.comparison.rule_summaries()
+
     @cached_property
     def with_help(self) -> Comparison | None:
         return compare_with_help(self.stated_plan, self.settings.seed)
 
     def summary(self) -> dict[str, Any]:
         return {
-            "method": self.settings.method,
+            "method": self.method,
             "spend_now": self.spend(),
             "stock_share_now": self.stock_share(),
             "certainty_equivalent": self.certainty_equivalent,
             "efficiency": self.efficiency,
             "succeeded": self.succeeded,
+            **self.outcomes.summary(),
             "spend_by_age": self.spend_by_age(),
+            "rules": self.rules,
             "optimal_spend_now": self.optimum.spend(),
             "optimal_certainty_equivalent": self.optimum.certainty_equivalent,
             "learning_curve": self.efficiencies(),

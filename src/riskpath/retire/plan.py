@@ -9,6 +9,7 @@ from riskpath.files.specification import Amount, Number, Share, Specification, b
 from riskpath.life import LifeTable, Mortality, Sex
 from riskpath.life.mortality import Age, AgeOutsideTable
 from riskpath.market import Market
+from riskpath.retire.births import plan_year, with_ages
 from riskpath.retire.terms import Accounts, Annuity, Flow, Income, Partner, Tax
 
 MAX_FLOWS = 500
@@ -56,6 +57,11 @@ class Plan(Standing):
                 return values | {"wealth": (Accounts(**accounts) if isinstance(accounts, dict) else accounts).total}
         return values
 
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_birth_years(cls, values: Any) -> Any:
+        return with_ages(fold_keys(values)) if isinstance(values, dict) else values
+
     @field_validator("risk_aversion")
     @classmethod
     def _check_risk_aversion(cls, value: float) -> float:
@@ -80,6 +86,7 @@ class Plan(Standing):
         if self.bequest_threshold and not self.bequest:
             raise InputError("has no effect without bequest.", "bequest_threshold")
         self._check_household()
+        self._check_larger()
         ages, now = [life.ages for life in self.life_tables()], 0.0
         for key in ("income", "expense"):
             for number, flow in enumerate(getattr(self, key), 1):
@@ -121,6 +128,34 @@ class Plan(Standing):
             raise InputError("has no effect without max_change.", "last_spending")
         if self.essential and self.risk_aversion < 1:
             raise InputError("needs a risk_aversion of at least 1.", "essential")
+
+    def _check_larger(self) -> None:
+        """A survivor keeps the larger of their own income and the other's, so each of the two must mark one."""
+        marked = [(number, flow) for number, flow in enumerate(self.income, 1) if flow.survivor_keeps_larger]
+        if self.partner is None or len({flow.owner for _, flow in marked}) != 1:
+            return
+        number, flow = marked[0]
+        others = "yours" if flow.owner == "partner" else "your partner's"
+        raise InputError(
+            f'"larger" is on {flow.name or f"income {number}"}, but on no income of {others} to compare it with. '
+            'Mark that one "larger" too, or give the share of this one that a survivor keeps, such as 100%.',
+            f"income[{number}].survivor_share",
+        )
+
+    @property
+    def year(self) -> int:
+        """The calendar year in which the plan starts: the `year` of your mortality, or else of your partner's."""
+        return plan_year(*(person.mortality for person in (self, self.partner) if person))
+
+    @property
+    def ages(self) -> list[int]:
+        """Yours, and then any partner's, as reached during the plan's year."""
+        return [self.age, self.partner.age] if self.partner else [self.age]
+
+    def first_required_ages(self) -> list[int | None]:
+        """The age at which required distributions start, for you and then any partner; None if there are none."""
+        tax = self.tax or Tax()
+        return [tax.first_required_age(self.year - age) for age in self.ages]
 
     @property
     def is_plain(self) -> bool:

@@ -30,7 +30,11 @@ def read_plan(path: PathLike, changes: Mapping[str, Any]) -> tuple[Plan, list[Pa
     """The plan, and every file that went into it."""
     values, beside = read_toml(path), Neighbours(path)
     with within(str(path)):
-        values = fold_keys(values) | dict(changes)
+        values = fold_keys(values)
+        if changes.keys() & {"age", "birth_year"}:
+            # Either takes the place of both.
+            values = {key: value for key, value in values.items() if key not in ("age", "birth_year")}
+        values |= changes
         if isinstance(values.get("mortality"), Mapping):
             values["mortality"] = resolve_mortality(fold_keys(values["mortality"]), values.get("sex"), beside)
         for key in ("partner", "annuity"):

@@ -1,10 +1,9 @@
 """The entry points, which take any plan and pick the way to it."""
 
-from riskpath.errors import InputError
 from riskpath.files.disk import PathLike
 from riskpath.parallel import Progress
 from riskpath.retire import advice, learning, optimum
-from riskpath.retire.household.advice import ROUNDS, HouseholdAdvice, advise_household, learn_household
+from riskpath.retire.household.advice import HouseholdAdvice, advise_household, learn_household
 from riskpath.retire.household.exact import HouseholdOptimum, solve_household
 from riskpath.retire.household.layout import household_of
 from riskpath.retire.household.pensions import choose_starts
@@ -41,9 +40,7 @@ def learn(
     progress: Progress | None = None,
 ) -> learning.Learned | HouseholdAdvice:
     """Learn by `direct` or `explore`. With a `checkpoint` file, an interrupted run resumes where it stopped."""
+    settings = learning.Settings(method=method, rounds=rounds, seed=seed).for_plan(plan)
     if plan.is_plain:
-        return learning.learn(plan, learning.Settings(method=method, rounds=rounds, seed=seed), checkpoint, progress)
-    settings = learning.Settings(method=method, rounds=ROUNDS if rounds is None else rounds, seed=seed)
-    if settings.method != "direct":
-        raise InputError("explore is for one person with one account. Use direct.", "method")
+        return learning.learn(plan, settings, checkpoint, progress)
     return learn_household(plan, settings, checkpoint, progress)

@@ -14,6 +14,20 @@ from riskpath.retire.plan import Plan
 from riskpath.retire.problem import Problem, problem_of
 from riskpath.retire.year import Means
 
+ACTIONS = (
+    "spend",
+    "income",
+    "expenses",
+    "from_taxable",
+    "from_deferred",
+    "from_tax_free",
+    "convert",
+    "required_distribution",
+    "tax",
+    "annuity_premium",
+    "annuity_income",
+)
+
 
 class State(NamedTuple):
     """Many lives at one age. `wealth` leaves out this year's income, and `memory` is from last year's action."""
@@ -69,20 +83,48 @@ class PlanPolicy(ABC):
     def problem(self) -> Problem:
         return problem_of(self.plan)
 
-    def spend(self, age: int | None = None, wealth: ArrayLike | None = None) -> Array:
-        """Spending for the year, income included. Age and wealth default to today's."""
-        return self._ask(age, wealth)[0]
+    def spend(self, age: int | None = None, wealth: ArrayLike | None = None, alive: str = "both") -> Array:
+        """Find the spending for a year, income included, in today's prices.
 
-    def stock_share(self, age: int | None = None, wealth: ArrayLike | None = None) -> Array:
-        """The share of savings to hold in stocks; None where the plan has one blended portfolio."""
-        share = self._ask(age, wealth)[1]
+        Parameters
+        ----------
+        age
+            Today's unless given.
+        wealth
+            Savings before that year's income, as one amount or an array. Today's unless given.
+        alive
+            As for a couple. One person has no survivor, so it can only be `both`.
+        """
+        return self._ask(age, wealth, alive)[0]
+
+    def stock_share(self, age: int | None = None, wealth: ArrayLike | None = None, alive: str = "both") -> Array:
+        """The share of savings to hold in stocks; None for one blended portfolio. Parameters are as for `spend`."""
+        share = self._ask(age, wealth, alive)[1]
         return share if self.problem.returns.has_choice else self.plan.market.stock_share
+
+    def actions(self, age: int | None = None, wealth: float | None = None, alive: str = "both") -> dict[str, float]:
+        """What to do in the year, in money, under a household's names. Parameters are as for `spend`."""
+        spending = self.spend(age, wealth, alive)
+        year = 0 if age is None else self.problem.year_of(age)
+        means = self.problem.means(year, amounts_of(self.plan, wealth))
+        income = float(self.problem.income[year])
+        expenses = float(self.problem.expense[year] - means.unpaid)
+        # Savings with no accounts are free of tax.
+        drawn = spending + expenses - income - float(means.help)
+        return dict.fromkeys(ACTIONS, 0.0) | {
+            "spend": spending,
+            "income": income,
+            "expenses": expenses,
+            "from_tax_free": drawn,
+        }
 
     def spend_by_age(self) -> dict[int, float]:
         """Spending at each age for someone who then has today's wealth."""
         return {age: self.spend(age) for age in self.problem.life.ages}
 
-    def _ask(self, age: int | None, wealth: ArrayLike | None) -> list[Array]:
+    def _ask(self, age: int | None, wealth: ArrayLike | None, alive: str) -> list[Array]:
+        if alive != "both":
+            raise InputError(f"cannot be {alive!r}, as the plan has no partner. Leave it out.", "alive")
         age = self.plan.age + (0 if age is None else self.problem.year_of(age))
         amounts = amounts_of(self.plan, wealth)
         _, action = decide(self.problem, self, State(age, amounts.ravel()))

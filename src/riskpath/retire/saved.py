@@ -4,6 +4,8 @@ from riskpath.errors import InputError
 from riskpath.files.disk import PathLike
 from riskpath.files.models import SavedModel, load_model, save_model
 from riskpath.files.specification import within
+from riskpath.retire.advice import Advice
+from riskpath.retire.earlier import stored_plan, with_fixed_start_age
 from riskpath.retire.explore import TablePolicy
 from riskpath.retire.household.advice import HouseholdAdvice, Training
 from riskpath.retire.household.exact import solve_household
@@ -16,9 +18,23 @@ from riskpath.retire.neural import NeuralPolicy, Outlook
 from riskpath.retire.plan import Plan
 
 _KIND, _HOUSEHOLD = "retirement policy", "household policy"
+_FOLLOWS_BIRTH_YEAR = "distributions_follow_birth_year"
+"""A detail that the household models of release 0.1.0 lack."""
+_ONLY_LEARNED = "an exact plan is solved afresh in a moment, so only a learned one is saved."
 
 
-def save_policy(learned: Learned | HouseholdAdvice, path: PathLike) -> None:
+def save_policy(learned: Learned | Advice | HouseholdAdvice, path: PathLike) -> None:
+    """Save a learned policy with its plan.
+
+    Parameters
+    ----------
+    learned
+        What `learn` returned. Exact advice is refused, as it has nothing to save.
+    path
+        The safetensors file to write.
+    """
+    if isinstance(learned, Advice):
+        raise InputError(_ONLY_LEARNED)
     if isinstance(learned, HouseholdAdvice):
         save_model(_as_saved(learned), path)
         return
@@ -42,7 +58,7 @@ def load_policy(path: PathLike) -> Learned | HouseholdAdvice:
     policy: NeuralPolicy | TablePolicy
     with within(str(path)):
         try:
-            stated, settings = Plan(**details["plan"]), Settings(**details["settings"])
+            stated, settings = stored_plan(details["plan"]), Settings(**details["settings"])
             plan = stated.without_help()
             if saved.kind == _HOUSEHOLD:
                 return _household(saved, stated, settings)
@@ -58,7 +74,7 @@ def load_policy(path: PathLike) -> Learned | HouseholdAdvice:
 
 def _as_saved(advice: HouseholdAdvice) -> SavedModel:
     if advice.learned is None or advice.training is None:
-        raise InputError("an exact plan is solved afresh in a moment, so only a learned one is saved.")
+        raise InputError(_ONLY_LEARNED)
     details = {
         "plan": advice.plan.model_dump(mode="json", exclude_none=True),
         "settings": advice.training.settings.model_dump(),
@@ -68,12 +84,15 @@ def _as_saved(advice: HouseholdAdvice) -> SavedModel:
             [number, age, list(advice.starts.worth[number].items())] for number, age in advice.starts.ages.items()
         ],
         "rule": advice.tuned and {name: value for name, value in vars(advice.tuned).items() if name != "household"},
+        _FOLLOWS_BIRTH_YEAR: True,
     }
     return SavedModel(_HOUSEHOLD, {**advice.learned.weights, **advice.learned.outlooks._asdict()}, details)
 
 
 def _household(saved: SavedModel, plan: Plan, settings: Settings) -> HouseholdAdvice:
     arrays, details = dict(saved.arrays), saved.details
+    if not details.get(_FOLLOWS_BIRTH_YEAR):
+        plan = with_fixed_start_age(plan)
     ages = {number: age for number, age, _ in details["starts"]}
     starts = Starts(with_starts(plan, ages), ages, {number: dict(worth) for number, _, worth in details["starts"]})
     household, outlooks = household_of(starts.plan.without_help()), Outlook(*map(arrays.pop, Outlook._fields))

@@ -8,17 +8,13 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from riskpath.errors import InputError
 from riskpath.files.specification import Amount, AnyCase, Number, Share, Specification, between
 from riskpath.life import Mortality, Sex
-from riskpath.life.mortality import Age
+from riskpath.life.mortality import CURRENT_YEAR, Age
+from riskpath.retire.distributions import IRS_DIVISORS, irs_start_age
 
 _OWNERS = dict.fromkeys(
     ("self", "you", "me", "own", "primary", "main", "first", "retiree", "1"), "self"
 ) | dict.fromkeys(("partner", "spouse", "second", "2"), "partner")
 _TaxRate = Annotated[Number, between(0, 0.95, rate=True)]
-# The Uniform Lifetime Table of IRS Publication 590-B, in force from 2022, in tenths of a year from age 72.
-_IRS = (
-    "274 265 255 246 237 229 220 211 202 194 185 177 168 160 152 144 137 129 122 115 108 101 95 89 84 78 73 68 64 60 "
-    "56 52 49 46 43 41 39 37 35 34 33 31 30 29 28 27 25 23 20"
-)
 
 
 class Flow(Specification):
@@ -181,13 +177,28 @@ class Tax(Specification):
             raise InputError('needs required_distributions = "irs", or divisors.', "required_from_age")
         return self
 
-    def required_share(self, age: int) -> float:
-        """Of the deferred account, at the start of that year. Each divisor holds until the next."""
-        table, first = dict(self.divisors or ()), self.required_from_age or 0
-        if self.required_distributions == "irs":
-            table, first = (
-                {each: int(tenths) / 10 for each, tenths in enumerate(_IRS.split(), 72)},
-                self.required_from_age or 73,
-            )
-        passed = [each for each in table if each <= age]
-        return 1 / table[max(passed)] if passed and age >= first else 0.0
+    def first_required_age(self, birth_year: int) -> int | None:
+        """The age of the first required distribution for someone born in this year; None if none is required."""
+        if not self._divisor_by_age():
+            return None
+        by_law = irs_start_age(birth_year) if self.required_distributions == "irs" else 0
+        return max(self.required_from_age or by_law, min(self._divisor_by_age()))
+
+    def required_share(self, age: int, birth_year: int | None = None) -> float:
+        """Find the share of the deferred account that must be drawn at the start of a year.
+
+        Parameters
+        ----------
+        age
+            The age that its owner reaches in that year. Each divisor holds until the next.
+        birth_year
+            The owner's. By default, that of someone who is this age now.
+        """
+        first_age = self.first_required_age(CURRENT_YEAR - age if birth_year is None else birth_year)
+        if first_age is None or age < first_age:
+            return 0.0
+        divisors = self._divisor_by_age()
+        return 1 / divisors[max(each for each in divisors if each <= age)]
+
+    def _divisor_by_age(self) -> dict[int, float]:
+        return IRS_DIVISORS if self.required_distributions == "irs" else dict(self.divisors or ())

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskpath.arrays import Array, Floats
+from riskpath.arrays import Floats
 from riskpath.files.disk import PathLike
 from riskpath.learn.training import Arrays, train
 from riskpath.parallel import Figures, Progress
+from riskpath.retire.asking import Askable
 from riskpath.retire.assumptions import assumptions
 from riskpath.retire.household.exact import HouseholdOptimum, level_equivalent, solve_household
 from riskpath.retire.household.layout import Household, household_of
@@ -24,9 +25,10 @@ from riskpath.retire.learning import Settings
 from riskpath.retire.lookup import lookup_table
 from riskpath.retire.outcomes import Outcomes, summarise
 from riskpath.retire.plan import Plan
+from riskpath.retire.risks import risks_of
 from riskpath.retire.simulate import first_time_alive, generator
 
-ROUNDS, _PATHS, _PATHS_FOR_GAIN, _T_95 = 20, 2000, 20_000, 2.093
+_PATHS, _PATHS_FOR_GAIN, _T_95 = 2000, 20_000, 2.093
 
 
 class Ratio(NamedTuple):
@@ -45,7 +47,7 @@ class Training(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HouseholdAdvice:
+class HouseholdAdvice(Askable):
     """It answers as its `policy` does. It counts on outside help only if it is another's `with_help`."""
 
     plan: Plan
@@ -66,12 +68,6 @@ class HouseholdAdvice:
     @property
     def method(self) -> str:
         return "exact" if self.learned is None else "learned" if self.policy is self.learned else "tuned rule"
-
-    def spend(self, *state: Any, **named: Any) -> Array:
-        return self.policy.spend(*state, **named)
-
-    def stock_share(self, *state: Any, **named: Any) -> Array:
-        return self.policy.stock_share(*state, **named)
 
     @cached_property
     def gain(self) -> Ratio | None:
@@ -99,7 +95,7 @@ class HouseholdAdvice:
 
     @cached_property
     def lives(self) -> Lives:
-        return live(self.policy, *draw_lives(self.policy.household, 2 * _PATHS, generator(self.seed), tilted=False))
+        return live(self.policy, *self._even_draws)
 
     @cached_property
     def outcomes(self) -> Outcomes:
@@ -117,23 +113,29 @@ class HouseholdAdvice:
         )
 
     @cached_property
-    def rules(self) -> dict[str, dict[str, float | None]]:
-        """Each draws the taxable account first, holds the steady mix, and buys no annuity."""
-        household, rows = self.policy.household, {}
-        draws, own = self._draws(_PATHS), self._worth(self.optimum or self.policy, _PATHS)
+    def rules(self) -> dict[str, dict[str, Any]]:
+        """Each popular rule's score and risks, by its name.
+
+        A rule draws the taxable account first, holds the steady mix, and buys no annuity.
+        """
+        household = self.policy.household
+        tilted_draws = self._draws(_PATHS)
+        own_worth = self._worth(self.optimum or self.policy, _PATHS)
         best = self.optimum.certainty_equivalent if self.optimum else self.certainty_equivalent
+        rows = {}
         for name, rule in plain_rules(household).items():
-            lives = live(rule, *draws)
-            ratio, paths = _ratio(_levelled(household, lives), own), lives.paths()
-            share = None if ratio is None or best is None else min(ratio.value, 1.0) if self.optimum else ratio.value
+            ratio = _ratio(_levelled(household, live(rule, *tilted_draws)), own_worth)
+            share = None
+            if ratio is not None and best is not None:
+                share = min(ratio.value, 1.0) if self.optimum else ratio.value
+            # Lives tilted to bad years measure utility well and chances badly, so risks have lives of their own.
+            risks = risks_of(rule.problem, live(rule, *self._even_draws).paths())
             rows[name] = {
                 "spend_now": rule.spend(),
                 "certainty_equivalent": share and best and share * best,
                 "efficiency": share if self.optimum else None,
                 "cost_per_year": share and best and (1 - share) * best,
-                "ruin_probability": min(
-                    float(first_time_alive(rule.problem, paths.spending < 1e-6, paths.alive).sum()), 1.0
-                ),
+                **risks.summary(),
             }
         return rows
 
@@ -190,8 +192,8 @@ class HouseholdAdvice:
             "gain_over_best_rule": gain
             and {"value": gain.value - 1, "confidence_interval": [gain.low - 1, gain.high - 1]},
             "optimal_spend_now": self.optimum and self.optimum.spend(),
-            "halved_probability": self.outcomes.halved_probability,
-            "unpaid_probability": self.outcomes.unpaid_probability,
+            "required_from_age": self.plan.first_required_ages()[0],
+            **self.outcomes.summary(),
             "below_essential_probability": self.below_essential,
             "help_probability": self.outcomes.help_probability,
             "help_age": self.outcomes.help_age,
@@ -215,6 +217,11 @@ class HouseholdAdvice:
     def _learned_worth(self) -> Floats | None:
         return self._worth(self.learned, _PATHS_FOR_GAIN) if self.learned else None
 
+    @cached_property
+    def _even_draws(self) -> Any:
+        """Lives whose returns are drawn as often as they happen, the same for the advice and for every rule."""
+        return draw_lives(self.policy.household, 2 * _PATHS, generator(self.seed), tilted=False)
+
     def _draws(self, count: int) -> Any:
         return draw_lives(
             next(each for each in (self.learned, self.optimum) if each).household,
@@ -228,7 +235,7 @@ class HouseholdAdvice:
 
 def advise_household(plan: Plan, seed: int, progress: Progress | None) -> HouseholdAdvice:
     if not household_of(plan.without_help()).is_solvable:
-        return learn_household(plan, Settings(rounds=ROUNDS, seed=seed), None, progress)
+        return learn_household(plan, Settings(seed=seed).for_plan(plan), None, progress)
     starts = choose_starts(plan)
     return HouseholdAdvice(
         plan, starts, solve_household(household_of(starts.plan.without_help())), seed=Settings(seed=seed).seed

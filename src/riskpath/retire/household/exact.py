@@ -12,7 +12,7 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError
-from riskpath.retire.grid import Grid, make_grid
+from riskpath.retire.grid import Grid, check_size, make_grid
 from riskpath.retire.household.layout import Household, Stage
 from riskpath.retire.household.policy import HouseholdPolicy, Moment
 from riskpath.retire.household.year import SHORTFALL_WEIGHT, Choice, worth_of
@@ -74,6 +74,9 @@ def solve_household(household: Household, refinement: float = 1.0) -> HouseholdO
         first = replace(first, staying=moves[:, 0], widowed=((moves[:, 1], survivors[0]), (moves[:, 2], survivors[1])))
     grid = make_grid(first, refinement=refinement, survivors=survivors)
     levels = household.unit * _CORE * np.sinh(_SPACING * np.arange(_LEVELS if household.plan.annuity else 1))
+    # Each year, status and level keeps its spending by wealth, and its purchase, share and value by savings.
+    per_table = len(grid.wealth) + 3 * len(grid.savings)
+    check_size(first.years * len(household.stages) * len(levels) * per_table, household.plan, refinement)
     stages, tables = [first, *survivors], [list[_Table]() for _ in household.stages]
     values = np.ones((len(stages), len(levels), len(grid.wealth)))
     for year in reversed(range(first.years)):

@@ -125,7 +125,7 @@ def household_of(plan: Plan) -> Household:
         *[tax.brackets if tax.survivor_brackets is None else tax.survivor_brackets] * (len(needs) - 1),
     ]
     edges, rates = (np.broadcast_to(each, (count, *each.shape)) for each in _brackets(tables))
-    required = np.array([[tax.required_share(age + year) for age in ages] for year in range(count)])
+    required = np.array([[tax.required_share(age + year, plan.year - age) for age in ages] for year in range(count)])
     steady = np.ones_like(taxed)
     years = Year(
         incomes.sum(axis=1).T,

@@ -1,0 +1,50 @@
+"""Plans as release 0.1.0 understood them, so that its models and checkpoints keep their meaning."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from riskpath.errors import InputError
+from riskpath.life.mortality import StoredMortality
+from riskpath.retire.plan import Plan
+
+_FIXED_START_AGE = 73
+"""Release 0.1.0 started the IRS's distributions at this age, whatever the year of birth."""
+
+
+class StoredPlan(Plan):
+    """A saved model's plan that would be refused today. Its policy was trained on it, and so it stands."""
+
+    def _check_larger(self) -> None:
+        pass
+
+
+def stored_plan(values: Mapping[str, Any]) -> Plan:
+    """The plan in a saved model, without the checks that were added after it could have been saved."""
+    try:
+        return Plan(**values)
+    except InputError:
+        values = _with_stored_mortality(values)
+        others = {key: _with_stored_mortality(values[key]) for key in ("partner", "annuity") if key in values}
+        return StoredPlan(**values | others)
+
+
+def with_fixed_start_age(plan: Plan) -> Plan:
+    """The plan with required distributions as in release 0.1.0. Where they are the same, it is the plan itself."""
+    tax = plan.tax
+    if tax is None or tax.required_distributions != "irs" or tax.required_from_age:
+        return plan
+    first_draws = [max(age, first or 0) for age, first in zip(plan.ages, plan.first_required_ages(), strict=True)]
+    if first_draws == [max(age, _FIXED_START_AGE) for age in plan.ages]:
+        return plan
+    return plan.replace(tax=tax.replace(required_from_age=_FIXED_START_AGE))
+
+
+def changed_meanings(plan: Plan) -> list[object]:
+    """What the plan means today but did not in release 0.1.0, though its text is the same. Usually nothing."""
+    return [] if with_fixed_start_age(plan) is plan else [plan.first_required_ages()]
+
+
+def _with_stored_mortality(part: Mapping[str, Any]) -> dict[str, Any]:
+    if "mortality" not in part:
+        return dict(part)
+    return {**part, "mortality": StoredMortality(**part["mortality"])}
