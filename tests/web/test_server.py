@@ -1,10 +1,15 @@
+import asyncio
+import io
 import json
+import mimetypes
 from pathlib import Path
 
 import httpx
+import pandas as pd
 import pytest
 
 from riskpath import retire
+from riskpath.web import create_app
 
 PLAN = {"age": "65", "wealth": "$1.2m"}
 
@@ -71,3 +76,49 @@ def test_a_plan_comes_back_as_it_went(name, client, write):
     assert retire.load(write("plan.toml", client.post("/api/download/plan.toml", json=values).content)) == retire.load(
         file
     )
+
+
+def call(app, method, path, messages):
+    """One request, straight to the application. Any error that it would log is raised here."""
+    scope = {"type": "http", "method": method, "path": path, "query_string": b"", "headers": [(b"host", b"localhost")]}
+    sent = []
+
+    async def receive():
+        return messages.pop(0) if messages else await asyncio.Future()
+
+    async def send(message):
+        sent.append(message)
+
+    asyncio.run(app(scope, receive, send))
+    return sent[0]["status"], dict(sent[0]["headers"])
+
+
+@pytest.mark.parametrize(("name", "kind"), [("planner.js", b"text/javascript"), ("planner.css", b"text/css")])
+def test_the_page_does_not_rely_on_the_systems_media_types(name, kind, monkeypatch):
+    mimetypes.init()
+    monkeypatch.setitem(mimetypes.types_map, Path(name).suffix, "text/plain")
+    assert mimetypes.guess_type(name)[0] == "text/plain"
+    assert call(create_app(), "GET", f"/static/{name}", [])[1][b"content-type"].startswith(kind)
+
+
+@pytest.mark.parametrize("path", ["/api/upload/history", "/api/plan", "/api/download/plan.xlsx"])
+def test_a_request_dropped_part_way_is_no_error(path):
+    messages = [{"type": "http.request", "body": b"year,", "more_body": True}, {"type": "http.disconnect"}]
+    assert call(create_app(), "POST", path, messages)[0] == 400
+
+
+def test_a_slip_is_refused_at_its_field(client):
+    error = client.post("/api/plan", json=PLAN | {"income": [{"amount": "20,00"}]}).json()["error"]
+    assert error["place"] == "income[1].amount"
+    assert "looks like a slip" in error["cause"]
+
+
+def test_the_page_names_the_age_of_required_distributions_and_the_risks(client):
+    tax = {"brackets": [["0", "20%"]], "required_distributions": "irs"}
+    plan = {"age": "63", "accounts": {"deferred": "800k"}, "tax": tax}
+    answer, later = map(json.loads, client.post("/api/plan", json=plan).text.splitlines())
+    assert "from age 75 (born in 1964)" in " ".join(answer["answer"]["told"])
+    assert later["scores"][0]["parts"][0]["header"][-2:] == ["Savings run out", "Bad case at 91"]
+    workbook = io.BytesIO(client.post("/api/download/plan.xlsx", json=plan).content)
+    rules = pd.read_excel(workbook, "Rules", engine="calamine").set_index("rule")
+    assert rules.loc["four_percent", "run_out_probability"] > 0.05 > rules.loc["advice", "run_out_probability"]

@@ -15,6 +15,7 @@ from fastapi import FastAPI, Request
 from fastapi.responses import HTMLResponse, JSONResponse, Response, StreamingResponse
 from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, PackageLoader
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from riskpath import retire
@@ -27,6 +28,7 @@ from riskpath.market import read_history
 from riskpath.report.households import advice_page
 from riskpath.report.page import CAUTION, render_page
 from riskpath.retire.plan_file import lay_out
+from riskpath.retire.sheets import further_sheets
 from riskpath.web.answers import Planner, check_event, coin_tosses
 from riskpath.web.jobs import Busy, Jobs, error_event
 
@@ -40,6 +42,17 @@ _HEADERS = [
     (b"x-content-type-options", b"nosniff"),
     (b"cache-control", b"no-store"),
 ]
+_MEDIA_TYPES = {".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8"}
+
+
+class PageFiles(StaticFiles):
+    """Some systems' own tables call a script plain text, and a browser then refuses to run it."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        if media_type := _MEDIA_TYPES.get(Path(path).suffix):
+            response.headers["content-type"] = media_type
+        return response
 
 
 class OwnPageOnly:
@@ -68,12 +81,17 @@ class OwnPageOnly:
 def create_app(host: str = "127.0.0.1") -> FastAPI:
     app, planner, jobs = FastAPI(openapi_url=None), Planner(), Jobs()
     app.add_middleware(OwnPageOnly, hosts=(*_LOOPBACK, host.lower()))
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.mount("/static", PageFiles(directory=Path(__file__).with_name("static")))
     page = Environment(loader=PackageLoader("riskpath.web", "."), autoescape=True).get_template("planner.html")
 
     @app.exception_handler(InputError)
     def refuse(request: Request, error: InputError) -> Response:
         return JSONResponse(error_event(error), 503 if isinstance(error, Busy) else 422)
+
+    @app.exception_handler(ClientDisconnect)
+    def drop(request: Request, error: ClientDisconnect) -> Response:
+        """The sender left part-way through a request, as the page does whenever a newer question replaces one."""
+        return Response(status_code=400)
 
     @app.get("/")
     def index() -> Response:
@@ -187,13 +205,7 @@ def _values(plan: retire.Plan) -> dict[str, Any]:
 def _document(advice: retire.Advice | retire.HouseholdAdvice, kind: str) -> bytes:
     if kind == "plan.html":
         return render_page(advice_page(advice)).encode()
-    summary = advice.summary()
-    rules = {"rule": list(summary["rules"])} | {
-        name: [rule[name] for rule in summary["rules"].values()]
-        for name in ("spend_now", "cost_per_year", "efficiency")
-    }
-    stated = {"item": list(summary["assumptions"]), "detail": list(summary["assumptions"].values())}
-    return workbook_bytes({"Plan": advice.table(), "Rules": rules, "Assumptions": stated})
+    return workbook_bytes({"Plan": advice.table(), **further_sheets(advice.summary())})
 
 
 @cache
