@@ -15,15 +15,19 @@ import numpy as np
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError
 from riskpath.market.economy import Economy
-from riskpath.market.scenarios import FUNDS, Scenarios, chunk_size
-from riskpath.market.shocks import BATCHES, Shocks
+from riskpath.market.scenarios import FUNDS, Scenarios
+from riskpath.market.shocks import BATCHES, KNOT_YEARS, STREAM_PATHS, Shocks
 
 MAX_PATHS = 5_000_000
 
 
 class Generator:
     """A source of scenarios. Given a `prefix`, each follows one of its paths, taken in turn, and goes on from that
-    path's last state. Where there are several, the scenarios that share a path are a batch."""
+    path's last state. Where there are several, the scenarios that share a path are a batch.
+
+    A scenario's early steps are the same whatever `steps` and `count` are. `key_year`, counted from the end of the
+    prefix, is a date that matters more than any other, and so is sampled most evenly.
+    """
 
     funds: tuple[str, ...] = FUNDS
 
@@ -37,19 +41,22 @@ class Generator:
         *,
         real_world: bool = False,
         prefix: Scenarios | None = None,
+        key_year: int = KNOT_YEARS[0],
     ) -> None:
         if not 1 <= count <= MAX_PATHS:
             raise InputError(f"must be from 1 to {MAX_PATHS:,}, not {count:,}.", "paths")
         if seed < 0:
             raise InputError(f"cannot be negative, and is {seed}.", "seed")
         self.economy, self.length, self.steps, self.count = economy, length, steps, count
-        self.seed = seed
+        self.seed, self.rates_certain = seed, not economy.rate_volatility
         batches = prefix.count if prefix and prefix.count > 1 else BATCHES
         self.ids, self.batch = np.arange(1, count + 1), np.arange(count) % batches
         self._real_world, self._prefix = real_world, prefix and _checked_prefix(prefix.at_step(length), steps)
         self._start = self._prefix.steps if self._prefix else 0
         self.funds = tuple(fund for fund in FUNDS if prefix is None or fund in prefix.funds)
-        self._shocks = Shocks(count, steps - self._start, 2 if economy.rate_volatility else 1, seed, batches)
+        self._knots = [round(year / length) for year in dict.fromkeys((key_year, *KNOT_YEARS))]
+        motions = 2 if economy.rate_volatility else 1
+        self._shocks = Shocks(count, steps - self._start, motions, self._knots, seed, batches)
         times = length * np.arange(steps + 1)
         # The integral of phi over each step: the curve's forward rate, and what makes up for convexity.
         self._drift = np.diff(
@@ -60,11 +67,20 @@ class Generator:
             self.description += f" after {self._start * length:g} years of {self._prefix.description}"
 
     def chunk(self, paths: range) -> Scenarios:
-        """Random numbers belong to whole chunks, so a scenario is the same however it is asked for."""
-        size = chunk_size(self.steps)
-        first = paths.start // size * size
-        whole = self._simulate(range(first, min(first + size, self.count)))
+        """A scenario is the same however it is asked for."""
+        first = paths.start // STREAM_PATHS * STREAM_PATHS
+        whole = self._simulate(range(first, paths.stop))
         return whole.chunk(range(paths.start - first, paths.stop - first))
+
+    def identity(self) -> tuple[object, ...]:
+        """All that decides these scenarios."""
+        sizes = (self.length, self.steps, self.count, self.seed, self._knots)
+        return self.economy.model_dump_json(), sizes, self._real_world, self._prefix and self._prefix.identity()
+
+    def discount_variance(self, years: Floats) -> Floats:
+        """Of the logarithm of the discount factor to each time, given the prefix."""
+        random_years = np.maximum(years - self._start * self.length, 0)
+        return self.economy.rate_volatility**2 * self._integral(random_years, 2)
 
     def _simulate(self, paths: range) -> Scenarios:
         economy, length = self.economy, self.length
@@ -72,14 +88,14 @@ class Generator:
         volatility = economy.volatility(self._real_world)
         prefix = self._prefix and self._prefix.pick(np.array(paths) % self._prefix.count)
         mean, square = self._integral(length, 1), self._integral(length, 2)
-        shocks, random = self._shocks.draw(paths)
+        shocks = self._shocks.increments(paths)
         equity_move = np.sqrt(length) * shocks[:, 0]
         # Certain rates are worked out once, not for each scenario.
         move = tail = np.zeros((len(equity_move), 1))
         if sigma:
             rate_move = np.sqrt(length) * shocks[:, 1]
             equity_move = economy.correlation * rate_move + np.sqrt(1 - economy.correlation**2) * equity_move
-            residual = np.sqrt(square - mean**2 / length) * random.standard_normal(rate_move.shape)
+            residual = np.sqrt(square - mean**2 / length) * self._shocks.residuals(paths)
             move, tail = sigma * rate_move, sigma * (mean / length * rate_move + residual)
         if self._real_world and sigma:
             # A constant market price of risk, of the size that gives the bond fund its premium.

@@ -1,14 +1,16 @@
 """Do these scenarios price their own funds? Under a risk-neutral measure a fund, discounted, averages 1."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from riskpath.arrays import Floats
+from riskpath.errors import InputError, warn
 from riskpath.market.curve import Curve
 from riskpath.market.scenarios import Source, chunks_of
-from riskpath.stats import Estimate, batch_mean
+from riskpath.stats import Estimate, batch_sums_mean
 
 LEAST_BATCHES = 20
 _CLEAR_ERRORS, _CLEAR_DRIFT = 5.0, 0.001
@@ -45,27 +47,73 @@ class Martingale:
             "passes": not self.failing if self.batches >= LEAST_BATCHES else None,
             "failing": self.failing,
             "misses_curve": self.misses_curve,
-            "drift": {fund: estimate._asdict() for fund, estimate in self.drift.items()},
+            "drift": {fund: estimate.summary() for fund, estimate in self.drift.items()},
             "years": self.years,
-            "ratios": {name: [each._asdict() for each in row] for name, row in self.ratios.items()},
+            "ratios": {name: [each.summary() for each in row] for name, row in self.ratios.items()},
         }
 
 
 def martingale_test(source: Source, curve: Curve | None = None) -> Martingale:
+    """Test whether scenarios are risk-neutral.
+
+    Parameters
+    ----------
+    source
+        The scenarios.
+    curve
+        If given, their mean discount factors are compared with it too.
+    """
     per_year = round(1 / source.length)
     ends = np.unique(np.minimum(np.arange(per_year, source.steps + per_year, per_year), source.steps)) - 1
     years = (ends + 1) * source.length
-    levels, drifts = [], []
+    # Only sums by batch are kept, so that memory does not grow with the number of scenarios that are made.
+    sizes = np.bincount(source.batch)
+    level_sums = np.zeros((len(sizes), len(source.funds) + 1, len(ends)))
+    drift_sums = np.zeros((len(sizes), len(source.funds)))
     for paths in chunks_of(source):
         scenarios = source.chunk(paths)
         excess = scenarios.growth * np.exp(-source.length * scenarios.short_rate)[:, None]
-        levels.append(np.concatenate([np.cumprod(excess, axis=0)[ends], scenarios.discount()[ends, None]], axis=1))
-        drifts.append((excess.mean(axis=0) - 1) / source.length)
-    by_year = dict(zip([*source.funds, "curve"], np.concatenate(levels, axis=2).transpose(1, 0, 2), strict=True))
-    if curve is None:
-        del by_year["curve"]
-    else:
-        by_year["curve"] = by_year["curve"] / np.exp(curve.log_discount(years))[:, None]
-    ratios = {name: [batch_mean(row, source.batch) for row in rows] for name, rows in by_year.items()}
-    drift = {fund: batch_mean(row, source.batch) for fund, row in zip(source.funds, np.hstack(drifts), strict=True)}
-    return Martingale(source.description, years, ratios, drift, int(source.batch.max()) + 1)
+        levels = np.concatenate([np.cumprod(excess, axis=0)[ends], scenarios.discount()[ends, None]], axis=1)
+        np.add.at(level_sums, scenarios.batch, levels.T)
+        np.add.at(drift_sums, scenarios.batch, (excess.mean(axis=0).T - 1) / source.length)
+
+    def estimates(sums: Floats) -> list[Estimate]:
+        means, errors = batch_sums_mean(sums.T, sizes)
+        return list(map(Estimate, means.tolist(), errors.tolist()))
+
+    ratios = {fund: estimates(level_sums[:, index]) for index, fund in enumerate(source.funds)}
+    if curve is not None:
+        ratios["curve"] = estimates(level_sums[:, -1] / np.exp(curve.log_discount(years)))
+    drift = dict(zip(source.funds, estimates(drift_sums), strict=True))
+    return Martingale(source.description, years, ratios, drift, len(sizes))
+
+
+def check_risk_neutral(source: Source, held: Collection[str], curve: Curve | None = None) -> None:
+    """Refuse scenarios that cannot give a market value.
+
+    Parameters
+    ----------
+    source
+        The user's scenarios.
+    held
+        The funds that the value depends on. Any other that fails gets a note.
+    curve
+        If given, a note says when the scenarios do not match it.
+    """
+    test = martingale_test(source, curve)
+    if test.batches < LEAST_BATCHES:
+        warn(f"{test.description}: too few for the martingale test, so they are taken to be risk-neutral.")
+    for fund in test.failing:
+        drift, error = test.drift[fund]
+        cause = (
+            f"fail the martingale test: {fund} earns {drift:+.2%} a year over the short rate (standard error "
+            f"{error:.2%})."
+        )
+        if fund in held:
+            raise InputError(
+                f"{cause} Check their step and units; if they are real-world scenarios, say --real-world.",
+                test.description,
+            )
+        warn(f"{test.description} {cause} No policy holds that fund.")
+    if test.misses_curve:
+        warn(f"{test.description} do not match the basis's curve. The value follows their own rates.")

@@ -13,10 +13,11 @@ from riskpath.files.long_table import long_index
 
 FUNDS = ("equity", "bond", "cash")
 STEP_LENGTHS = {"month": 1 / 12, "quarter": 0.25, "year": 1.0}
+_SAME_RATE = 1e-6
 
 
 def chunk_size(steps: int) -> int:
-    """Scenarios in a chunk. It depends on the horizon alone, so neither do random numbers on anything else."""
+    """Scenarios in a chunk. It depends on the horizon alone, so that sums always run in the same order."""
     return 128 << min((160 // (steps + 1)).bit_length(), 3)
 
 
@@ -40,8 +41,13 @@ class Source(Protocol):
 
     @property
     def seed(self) -> int | None: ...
+    @property
+    def rates_certain(self) -> bool: ...
 
     def chunk(self, paths: range) -> "Scenarios": ...
+
+    def identity(self) -> tuple[object, ...]:
+        """Plain values and arrays that differ between any two different sets."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +73,11 @@ class Scenarios:
     @property
     def steps(self) -> int:
         return self.short_rate.shape[0]
+
+    @property
+    def rates_certain(self) -> bool:
+        """Whether every scenario has the same interest rates."""
+        return bool(np.ptp(self.short_rate, axis=1).max() < _SAME_RATE)
 
     def discount(self) -> Floats:
         """From each step's end to time 0."""
@@ -102,6 +113,9 @@ class Scenarios:
 
     def digest(self) -> str:
         return hashlib.sha256(self.growth.tobytes() + self.short_rate.tobytes()).hexdigest()
+
+    def identity(self) -> tuple[object, ...]:
+        return self.length, self.funds, self.growth, self.short_rate, self.rate_factor, self.batch
 
     def _select(self, steps: slice, paths: "slice | Array") -> "Scenarios":
         return replace(

@@ -1,20 +1,27 @@
 """Normal shocks by randomised quasi-Monte Carlo.
 
-A Brownian bridge puts most of a path's variance in its first few draws, and those come from Sobol points. Each
-batch shifts the same points by random digits of its own, so batches are independent and unbiased, and the
-spread of their means is a valid standard error.
+A Brownian motion's values at a few fixed years, its knots, hold most of a path's variance. Those come from Sobol
+points, and pseudo-random numbers bridge the steps between. Each batch shifts the same points by random digits of
+its own, so batches are independent and unbiased, and the spread of their means is a valid standard error.
+
+Nothing here depends on the horizon or on the number of paths, so a longer or larger set begins with a smaller one.
 """
 
-from functools import cache
+from bisect import bisect
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtri
 
-from riskpath.arrays import Array, Floats
+from riskpath.arrays import Floats
 
 BATCHES = 32
-_SOBOL_DRAWS, _BITS = 16, 30
+KNOT_YEARS = (10, 5, 20, 2, 15, 7, 30, 1, 3, 12, 25, 40, 8, 4, 6, 17, 9, 35, 50, 70)
+"""In order of their usual weight in a guarantee's value, since Sobol points are most even in their first numbers."""
+STREAM_PATHS = 128
+"""Paths that share one stream of pseudo-random numbers."""
+_BITS = 30
 
 
 def sobol_points(count: int, dimensions: int, random: np.random.Generator) -> Floats:
@@ -25,37 +32,66 @@ def sobol_points(count: int, dimensions: int, random: np.random.Generator) -> Fl
 
 
 class Shocks:
-    def __init__(self, count: int, steps: int, motions: int, seed: int, batches: int = BATCHES) -> None:
-        self._steps, self._motions, self._seed, self._batches = steps, motions, seed, batches
-        self._leading = min(steps, _SOBOL_DRAWS)
+    """Increments of independent Brownian motions, with a variance of one in each step.
+
+    Parameters
+    ----------
+    count, steps, motions
+        How many paths there are, how long they are, and how many motions each has.
+    knots
+        The steps that Sobol points decide, the most important first.
+    seed
+        Of all the random numbers.
+    batches
+        Paths are dealt into this many independent batches in turn.
+    """
+
+    def __init__(self, count: int, steps: int, motions: int, knots: Sequence[int], seed: int, batches: int) -> None:
+        self._steps, self._motions, self._knots = steps, motions, knots
+        self._seed, self._batches = seed, batches
+        # A bridge needs all of its steps, even those past the horizon.
+        self._drawn_steps = min((knot for knot in knots if knot >= steps), default=steps)
         random = np.random.default_rng([seed, 0])
-        points = sobol_points(-(-count // batches), motions * self._leading, random)
+        points = sobol_points(-(-count // batches), motions * len(knots), random)
         self._points = (points * 2**_BITS).astype(np.uint32)
         self._shifts = random.integers(2**_BITS, size=(batches, points.shape[1]), dtype=np.uint32)
 
-    def draw(self, paths: range) -> tuple[Floats, np.random.Generator]:
-        """Unit increments by step, motion and path, and this chunk's generator for anything else it needs."""
+    def increments(self, paths: range) -> Floats:
+        """By step, motion and path. `paths` starts at a multiple of `STREAM_PATHS`."""
+        increments = self._normals(paths, (self._drawn_steps, self._motions), purpose=1)
+        levels = self._levels_at_knots(paths)
+        for start, stop in pairwise(sorted(levels)):
+            if stop <= self._drawn_steps:
+                # Moving independent normals alike, to a given sum, makes them a Brownian bridge.
+                bridge = increments[start:stop]
+                bridge += (levels[stop] - levels[start] - bridge.sum(axis=0)) / (stop - start)
+        return increments[: self._steps]
+
+    def residuals(self, paths: range) -> Floats:
+        """Further standard normals by step and path, independent of the increments."""
+        return self._normals(paths, (self._steps,), purpose=2)
+
+    def _normals(self, paths: range, shape: tuple[int, ...], purpose: int) -> Floats:
+        """Each stream is drawn whole and in order of time, so that more steps or paths only add numbers."""
+        streams = [np.random.default_rng([self._seed, purpose, first]) for first in paths[::STREAM_PATHS]]
+        drawn = [stream.standard_normal((*shape, STREAM_PATHS)) for stream in streams]
+        return np.concatenate(drawn, axis=-1)[..., : len(paths)]
+
+    def _levels_at_knots(self, paths: range) -> dict[int, Floats]:
+        """By motion and path, at the knots that the horizon needs, each given those that were placed before it."""
         point, batch = np.divmod(np.array(paths), self._batches)
-        random = np.random.default_rng([self._seed, 1, paths.start])
-        leading = ndtri(((self._points[point] ^ self._shifts[batch]) + 0.5) / 2**_BITS).T
-        rest = random.standard_normal((self._steps - self._leading, self._motions, len(paths)))
-        normals = np.concatenate([leading.reshape(self._leading, self._motions, -1), rest])
-
-        path = np.zeros((self._steps + 1, *normals.shape[1:]))
-        path[-1], used = np.sqrt(self._steps) * normals[0], 1
-        for left, middle, right in _halvings(self._steps):
-            along = ((middle - left) / (right - left))[:, None, None]
-            spread = np.sqrt(along * (right - middle)[:, None, None])
-            path[middle] = (1 - along) * path[left] + along * path[right] + spread * normals[used : used + len(middle)]
-            used += len(middle)
-        return np.diff(path, axis=0), random
-
-
-@cache
-def _halvings(steps: int) -> list[tuple[Array, ...]]:
-    """For each round of the bridge, the known ends of each gap and the point between them to fill."""
-    known, rounds = [0, steps], []
-    while gaps := [(left, (left + right) // 2, right) for left, right in pairwise(known) if right - left > 1]:
-        rounds.append(tuple(np.array(gaps).T))
-        known = sorted(known + [middle for _, middle, _ in gaps])
-    return rounds
+        digits = (self._points[point] ^ self._shifts[batch]).T.reshape(len(self._knots), self._motions, len(paths))
+        levels = {0: np.zeros((self._motions, len(paths)))}
+        for knot, own_digits in zip(self._knots, digits, strict=True):
+            placed = sorted(levels)
+            position = bisect(placed, knot)
+            before = placed[position - 1]
+            if before >= self._steps:
+                continue
+            mean, variance = levels[before], float(knot - before)
+            if position < len(placed):
+                after = placed[position]
+                along = (knot - before) / (after - before)
+                mean, variance = mean + along * (levels[after] - mean), variance * (1 - along)
+            levels[knot] = mean + np.sqrt(variance) * ndtri((own_digits + 0.5) / 2**_BITS)
+        return levels

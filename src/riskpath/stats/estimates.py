@@ -11,6 +11,15 @@ from riskpath.arrays import Array, Floats
 class Estimate(NamedTuple):
     value: float
     standard_error: float
+    """NaN where the sample is too small to show it."""
+
+    def summary(self) -> dict[str, float | None]:
+        return {"value": self.value, "standard_error": known(self.standard_error)}
+
+
+def known(figure: float) -> float | None:
+    """None in place of the NaN that marks a standard error, a ratio or a score as unknown."""
+    return None if np.isnan(figure) else figure
 
 
 def mean_of(independent: Floats) -> Estimate:
@@ -38,7 +47,8 @@ def batch_sums_mean(sums: Array, sizes: Array) -> tuple[Floats, Floats]:
 
 
 def estimates_table(label: str, rows: Mapping[str, Estimate]) -> dict[str, list[Any]]:
-    return {label: list(rows), **{name: [getattr(row, name) for row in rows.values()] for name in Estimate._fields}}
+    summaries = [row.summary() for row in rows.values()]
+    return {label: list(rows), **{name: [row[name] for row in summaries] for name in Estimate._fields}}
 
 
 def tail_terms(values: Floats, level: float) -> Floats:
