@@ -11,7 +11,7 @@ from riskpath import InputWarning, va
 from riskpath.va import engine
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:the horizon of", "ignore:.*(too few for the martingale|rolling up|base of zero)"
+    "ignore:the horizon of", "ignore:.*(too few for the martingale|there is no rider|base of zero)"
 )
 
 BASIS = va.example_basis().replace(step="quarter")
@@ -41,6 +41,8 @@ def random_policy(random, name):
         "withdrawal_rate": random.choice([0, 0.1]) if gmwb else 0,
         "withdrawal_start_years": random.choice([0, months(0, 5)]),
         "lifetime": random.random() < 0.5,
+        "gmwb_runs_down": random.random() < 0.3,
+        "rollup_during_withdrawals": random.random() < 0.3,
         "base_fee": random.uniform(0, 0.02),
         "rider_fee": random.uniform(0.001, 0.03),
         "fee_on": random.choice(["account", "base"]),
@@ -174,6 +176,7 @@ def test_a_horizon_that_cuts_off_guarantees_says_what_remains():
 
 def test_lifetime_income_at_the_horizon_is_reported_though_its_base_is_gone():
     policy = {"policy_id": 1, "age": 60, "account_value": 0, "gmwb": 50, "withdrawal": 10, "lifetime": True}
-    result = va.value(pd.DataFrame([policy]), va.Basis(years=8, market={"rate": 0.03}, mortality="none"), paths=1)
+    basis = va.Basis(years=8, market={"rate": 0.03}, mortality="none")
+    result = va.value(pd.DataFrame([policy | {"gmwb_runs_down": True}]), basis, paths=1)
     left = result.record["in_force_at_horizon"]
     assert (left["guarantee"], left["yearly_withdrawals"]) == pytest.approx((0, 10))

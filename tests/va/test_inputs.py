@@ -6,6 +6,9 @@ import pytest
 
 from riskpath import InputError, InputWarning, va
 from riskpath.files.export import write_table
+from riskpath.results import with_blanks
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*though there is no rider")
 
 BASIS = va.Basis(step="year", market={"rate": 0.03})
 CLEAN = (
@@ -36,7 +39,7 @@ def test_layouts_give_the_same_block(write, text):
 
 @pytest.mark.parametrize("extension", ["csv", "xlsx", "parquet"])
 def test_the_sample_reads_back(tmp_path, extension):
-    write_table(va.sample(200), tmp_path / f"block.{extension}")
+    write_table(with_blanks(va.sample(200)), tmp_path / f"block.{extension}")
     block = va.read_policies(tmp_path / f"block.{extension}", BASIS)
     assert block.digest() == va.sample_block(200, BASIS).digest()
     assert {"gmdb", "gmab", "gmwb", "gmdb+gmab", "gmdb+gmwb"} == set(block.labels("riders"))

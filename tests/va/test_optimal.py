@@ -45,6 +45,12 @@ def test_the_static_case_is_the_engines():
     )
 
 
+def test_the_fee_ends_with_a_guarantee_that_is_spent_before_maturity():
+    short, long = (va.optimal_fee(block(term_years=years), basis()) for years in (10, 25))
+    assert long.static_fee == pytest.approx(short.static_fee, abs=1e-5)
+    assert long.rider_fee > long.static_fee
+
+
 def brute_force_cost(fee, base_fee, death, penalty, surrender):
     """Every amount tried at every node of one even grid: four years, a guarantee of 100, and 20 a year free."""
     accounts, left = np.arange(0, 1200, 0.5), np.arange(0, 101, 2.5)

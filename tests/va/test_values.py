@@ -110,19 +110,29 @@ def test_lifelibs_savings_examples(lifelib_scenarios):
     assert found[1:] == pytest.approx([648_883.71, 2_668_424.44], rel=0.01)
 
 
-def test_greeks_of_a_put():
-    result = va.greeks(one(gmab=110, term_years=7), basis(rate=0.02, equity_volatility=0.2), paths=65_536)
-    spread = 0.2 * np.sqrt(7)
-    d1 = (np.log(100 / 110) + 0.14) / spread + spread / 2
-    rho = -1e-4 * 7 * 110 * np.exp(-0.14) * norm.cdf(spread - d1)
-    expected = {
+def greeks_of_a_put(years):
+    result = va.greeks(one(gmab=110, term_years=years), basis(rate=0.02, equity_volatility=0.2), paths=65_536)
+    spread = 0.2 * np.sqrt(years)
+    d1 = (np.log(100 / 110) + 0.02 * years) / spread + spread / 2
+    return result, {
         "delta": -norm.cdf(-d1),
         "gamma": norm.pdf(d1) / (100 * spread),
-        "vega": norm.pdf(d1) * np.sqrt(7),
-        "rho": rho,
+        "vega": norm.pdf(d1) * np.sqrt(years),
+        "rho": -1e-4 * years * 110 * np.exp(-0.02 * years) * norm.cdf(spread - d1),
     }
+
+
+def test_greeks_of_a_put():
+    result, expected = greeks_of_a_put(10)
     assert {name: getattr(result, name).value for name in expected} == pytest.approx(expected, rel=0.005)
-    by_term = {term: estimate.value / rho for term, estimate in result.key_rate_rho.items()}
+
+
+def test_greeks_of_a_put_between_key_terms():
+    result, expected = greeks_of_a_put(7)
+    # Scenarios are spread most evenly at year 10. Elsewhere one policy's gamma is noisy, and its error must say so.
+    assert abs(result.gamma.value - expected.pop("gamma")) < 3 * result.gamma.standard_error
+    assert {name: getattr(result, name).value for name in expected} == pytest.approx(expected, rel=0.005)
+    by_term = {term: estimate.value / expected["rho"] for term, estimate in result.key_rate_rho.items()}
     assert by_term == pytest.approx({1: 0, 2: 0, 5: 0.6, 10: 0.4, 20: 0, 30: 0}, abs=0.005)
 
 
@@ -142,8 +152,9 @@ def test_the_reserve_of_a_maturity_guarantee():
 
 
 def test_the_reserve_takes_the_worst_year_of_the_whole_block_and_is_floored():
-    policies = pd.concat([one(gmab=150, term_years=1), one(policy_id=2, term_years=30, base_fee=0.05)])
+    policies = pd.concat([one(gmab=300, term_years=1), one(policy_id=2, term_years=30, base_fee=0.05)])
     market = basis(rate=0, equity_volatility=0, equity_premium=0).replace(lapse={"surrender_charges": [0.02]})
     result = va.reserve(policies, market, paths=2)
-    assert (result.cte70.value, result.worst_year[0]) == (pytest.approx(250 + 100 * np.expm1(-0.05)), 1)
+    # By the end both accounts are paid out, and all that they have paid in fees is set against the claim.
+    assert (result.cte70.value, result.worst_year[0]) == (pytest.approx(400 + 100 * np.expm1(-1.5)), 30)
     assert va.reserve(policies[1:], market, paths=2).summary()["cte70"]["total"] == pytest.approx(98)

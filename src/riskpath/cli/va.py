@@ -26,6 +26,7 @@ from riskpath.cli.options import grouped
 from riskpath.cli.output import Json, Out, Output, Report, Running, Seed, check_files, present
 from riskpath.errors import InputError, warn
 from riskpath.files.export import to_json, write_table
+from riskpath.results import with_blanks
 
 if TYPE_CHECKING:
     from riskpath.va import Basis
@@ -44,7 +45,7 @@ def sample(
     from riskpath import va
 
     check_files(out, [])
-    write_table(va.sample(policies, seed), out)
+    write_table(with_blanks(va.sample(policies, seed)), out)
     print(
         to_json({"policies": policies, "file": str(out), "seed": seed}) if as_json else f"Wrote {policies:,} policies."
     )

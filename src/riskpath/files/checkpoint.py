@@ -1,5 +1,6 @@
 """The finished chunks of a long job, in a folder, so that an interrupted one goes on where it stopped."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -35,10 +36,33 @@ class Checkpoint:
             save_model(SavedModel(_KIND, {}, {"inputs": inputs}), path)
         elif load_model(path, _KIND).details["inputs"] != inputs:
             raise InputError(
-                "is from a run with other inputs, options or riskpath version. Delete it, or name another folder.",
+                "is from a run with other inputs or options, or from a release whose results differ. Delete it, or "
+                "name another folder.",
                 str(self.folder),
             )
         return lambda chunk: self.folder / f"run-{run}-chunk-{chunk}.safetensors"
+
+
+def identify(*inputs: object) -> str:
+    """Name a run by its `inputs`: plain values and arrays, in tuples or lists. Every element of an array counts."""
+    digest = hashlib.sha256()
+
+    def add(part: object) -> None:
+        if isinstance(part, np.ndarray) and part.dtype.names:
+            # The padding between a record's fields holds anything.
+            add([(name, part[name]) for name in part.dtype.names])
+        elif isinstance(part, np.ndarray):
+            add((part.dtype.str, part.shape))
+            digest.update(np.ascontiguousarray(part).data)
+        elif isinstance(part, tuple | list):
+            digest.update(f"{len(part)}:".encode())
+            for each in part:
+                add(each)
+        else:
+            digest.update(f"{part!r},".encode())
+
+    add(inputs)
+    return digest.hexdigest()
 
 
 def save_chunk(result: Any, path: Path) -> None:

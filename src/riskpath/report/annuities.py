@@ -19,7 +19,7 @@ _ROWS_IN_TERMINAL, _ROWS_IN_PAGE = 10, 200
 
 
 def valuation_page(result: Valuation, name: str = "your block", *, full: bool = True) -> Page:
-    kind = "expected present value (real-world, not a market value)" if result.record["real_world"] else "value"
+    kind = value_kind(result.record)
     headlines = [(money(result.value), f"{kind} of claims less rider fees; positive is a liability")]
     headlines.append((error_text(result.standard_error), "standard error"))
     table = estimates({title_of(component): estimate for component, estimate in result.components.items()})
@@ -121,12 +121,12 @@ def martingale_page(test: Martingale, name: str = "your basis", *, full: bool = 
         verdict = ("Off the curve", "the funds pass the martingale test, but discount factors are not the basis's")
     else:
         verdict = ("Passes", "the martingale test")
-    drift = [[title_of(fund), f"{value:+.3%}", f"{error:.3%}"] for fund, (value, error) in test.drift.items()]
+    drift = [[title_of(fund), f"{value:+.3%}", error_text(error, ".3%")] for fund, (value, error) in test.drift.items()]
     shown = [index for index, year in enumerate(test.years) if year in (1, 2, 5, test.years[-1]) or year % 10 == 0]
     ratios = [
         [
             f"{test.years[index]:g}",
-            *(f"{row[index].value:.4f} ({row[index].standard_error:.4f})" for row in test.ratios.values()),
+            *(_with_error(row[index]) for row in test.ratios.values()),
         ]
         for index in shown
     ]
@@ -145,6 +145,10 @@ def martingale_page(test: Martingale, name: str = "your basis", *, full: bool = 
     return Page(f"{test.description}: {name}", [verdict], sections)
 
 
+def value_kind(record: Mapping[str, Any]) -> str:
+    return "expected present value (real-world, not a market value)" if record["real_world"] else "value"
+
+
 def record_rows(record: Mapping[str, Any]) -> list[tuple[str, str]]:
     """How a result was made."""
     seed = "" if record["seed"] is None else f", seed {record['seed']}"
@@ -155,9 +159,15 @@ def record_rows(record: Mapping[str, Any]) -> list[tuple[str, str]]:
 def result_page(
     title: str, headlines: list[tuple[str, str]], sections: list[Section], result: Any, chart: str, full: bool
 ) -> Page:
+    """A result's own `headlines` and `sections`, with its `chart`, any cut-off and its assumptions around them."""
     rows = [row for row in record_rows(result.record) if full or not row[0].startswith("Hash")]
+    limits = ["interest rates held certain"] if result.record.get("rates_certain") else []
     if left := result.record["in_force_at_horizon"]:
         sections = [Section("Cut off by the horizon", [describe_cut_off(left)]), *sections]
+        limits.append(f"guarantees after year {left['years']:g} left out")
+    if limits:
+        (figure, meaning), *others = headlines
+        headlines = [(figure, f"{meaning} (with {' and '.join(limits)})"), *others]
     charts = [Section(chart, [result.plot()])] if full else []
     return Page(title, headlines, [*charts, *sections, Section("Assumptions", [Table([], rows, numeric=False)])])
 
@@ -176,5 +186,12 @@ def _flows(label: str, components: list[str], rows: Mapping[str, Sequence[float]
     return [Table([label, *map(title_of, components[:width])], shown), *more]
 
 
-def error_text(error: float) -> str:
-    return "unknown" if math.isnan(error) else money(error)
+def _with_error(ratio: Estimate) -> str:
+    return f"{ratio.value:.4f} ({error_text(ratio.standard_error, '.4f')})"
+
+
+def error_text(error: float | None, style: str = "") -> str:
+    """A standard error, as money unless a format `style` is given."""
+    if error is None or math.isnan(error):
+        return "unknown"
+    return format(error, style) if style else money(error)

@@ -21,16 +21,19 @@ COLUMNS = {
     "fund_return": "1. The return of the policy's mix of funds.",
     "fees": "2. Base and rider fees taken from the account.",
     "account_after_fees": "account_start x (1 + fund_return) - fees",
-    "gmdb_base": "3. The death benefit base after roll-up and ratchet.",
-    "gmab_base": "3. The accumulation benefit base after roll-up and ratchet.",
-    "gmwb_base": "3. The guaranteed withdrawals left, after roll-up and ratchet.",
+    "gmdb_base": "3. The death benefit base after roll-up.",
+    "gmab_base": "3. The accumulation benefit base after roll-up.",
+    "gmwb_base": "3. The guaranteed withdrawals left, or a lifetime benefit's base, after roll-up.",
     "deaths": "4. Policies that end by death.",
     "total_gmdb": "deaths x max(gmdb_base - account_after_fees, 0)",
     "withdrawn": "5. The part of the withdrawal that the account pays.",
     "total_gmwb": "(policies_start - deaths) x the part of the withdrawal that the account cannot pay",
     "account_end": "account_after_fees - withdrawn. The gmdb and gmab bases fall in the same proportion.",
-    "lapses_or_maturities": "6. Policies that mature, or else lapse.",
-    "total_gmab": "At maturity, the policies maturing x max(gmab base after the withdrawal - account_end, 0)",
+    "gmdb_base_end": "6. The death benefit base after the withdrawal, and then any ratchet to account_end.",
+    "gmab_base_end": "6. The same for the accumulation benefit base.",
+    "gmwb_base_end": "6. The same for gmwb, which a withdrawal lowers by its amount unless it is for life.",
+    "lapses_or_maturities": "7. Policies that mature, or else lapse.",
+    "total_gmab": "At maturity, the policies maturing x max(gmab_base_end - account_end, 0)",
     "policies_end": "policies_start - deaths - lapses_or_maturities",
     "total_rider_fees": "policies_start x the rider's part of fees",
     "total_base_fees": "policies_start x the rest of fees",
@@ -88,7 +91,6 @@ def explain(
     """By default the first policy and scenario. With the same inputs, the scenario is the one that `value` used."""
     run = prepare(policies, basis, paths, scenarios, seed, None, real_world)
     model, source, block = run.model, run.source, run.model.block
-    model.check_horizon(source)
     row, column = _find(block.ids, policy_id, "policy"), _find(source.ids, scenario, "scenario")
     policy, weights = model.policies[row : row + 1], model.fund_weights(source)[row : row + 1]
     count = int(policy["steps"][0])
@@ -114,6 +116,7 @@ def explain(
         "deaths": start["lives"] - deaths["lives"],
         "withdrawn": deaths["account"] - end["account"],
         "account_end": end["account"],
+        **{f"{rider}_base_end": end[rider] for rider in RIDERS},
         "lapses_or_maturities": deaths["lives"] - end["lives"],
         "policies_end": end["lives"],
         **{f"total_{name}": values for name, values in flows.items()},
@@ -132,6 +135,8 @@ def explain(
             if values.ndim > 1
             else {name: own}
         )
+    # An age or a term that is never reached does not apply.
+    terms = {name: None if value == np.inf else value for name, value in terms.items()}
     record = run.record()
     return Explanation(
         block.ids[row], source.ids[column].item(), {name: steps[name] for name in COLUMNS}, terms, record

@@ -14,7 +14,7 @@ from riskpath.files.specification import MAX_AMOUNT
 from riskpath.files.table import Table, TableSource, list_rows, read_table, words
 from riskpath.life.mortality import spell_sex
 from riskpath.va.basis import MAX_YEARS, SEXES, Basis
-from riskpath.va.columns import RIDERS, Fields, field_name, fund_of
+from riskpath.va.columns import ACCUMULATION, RIDERS, WITHDRAWAL, Fields, field_name, fund_of
 
 MAX_POLICIES = 2_000_000
 HIGHEST_FEE, HIGHEST_ROLLUP = 0.1, 0.2
@@ -90,7 +90,15 @@ def block_of(table: Table, basis: Basis) -> Block:
     weights = _fund_weights(fields, basis)
     fields.check_unused()
     fields.refuse(
-        terms["has_rider"][:, 1] & np.isinf(terms["term_years"]), "gmab", "needs term_years or a maturity date."
+        terms["has_rider"][:, ACCUMULATION] & np.isinf(terms["term_years"]),
+        "gmab",
+        "needs term_years or a maturity date.",
+    )
+    has_no_base = ~terms["gmwb_runs_down"] & (terms["base"][:, WITHDRAWAL] == 0)
+    fields.refuse(
+        has_no_base & terms["fee_on_base"] & (terms["rider_fee"] > 0),
+        "gmwb",
+        "needs the lifetime benefit's base, which its fee falls on.",
     )
     _point_out(table, terms)
     return Block(table, ids, terms, weights)
@@ -100,14 +108,14 @@ def _point_out(table: Table, terms: Mapping[str, Array]) -> None:
     """Terms that are valued as written, but are seldom what a contract says."""
     if table.footnotes:
         warn(f"{table.name}, {list_rows(table.footnotes)}: taken for notes under the table, not for policies.")
-    rolls_on = terms["stop_age"][:, 2] > terms["age"] + terms["withdrawal_start_years"] + 1
+    has_no_rider = ~terms["has_rider"].any(axis=1) & np.isinf(terms["withdrawal_start_years"])
     for unusual, cause in (
         (
-            rolls_on & (terms["rollup"][:, 2] > 0),
-            "gmwb goes on rolling up during withdrawals. gmwb_stop_age ends that.",
+            has_no_rider & (terms["rider_fee"] > 0) & ~terms["fee_on_base"],
+            "the rider fee is charged, though there is no rider.",
         ),
         (
-            terms["fee_on_base"] & (terms["rider_fee"] > 0) & ~terms["base"].any(axis=1),
+            has_no_rider & (terms["rider_fee"] > 0) & terms["fee_on_base"],
             "the rider fee is on a base of zero.",
         ),
     ):
@@ -185,18 +193,18 @@ def _riders(fields: Fields, age: Floats) -> dict[str, Array]:
 
     bases = np.transpose([_bounded(fields, rider, MAX_AMOUNT) for rider in RIDERS])
     withdrawal, rate = _bounded(fields, "withdrawal", MAX_AMOUNT, 0), _bounded(fields, "withdrawal_rate", 0.5, 0)
-    lifetime, withdraws = fields.flags("lifetime") == 1, withdrawal + rate > 0
+    lifetime, withdraws, gmwb = fields.flags("lifetime") == 1, withdrawal + rate > 0, bases[:, WITHDRAWAL]
     # Many systems write 0 for a rider that was not bought, and a ratchet must not bring it to life.
     has_rider = bases > 0
-    has_rider[:, 2] |= lifetime & withdraws
-    fields.refuse(
-        withdraws & np.isnan(bases[:, 2]) & ~lifetime, "withdrawal", "needs a gmwb total, or lifetime = true."
-    )
-    fields.refuse(has_rider[:, 2] & ~withdraws, "gmwb", "needs a withdrawal or a withdrawal_rate.")
-    no_base = (rate > 0) & (withdrawal == 0) & np.isnan(bases[:, 2])
-    fields.refuse(no_base, "withdrawal_rate", "needs a gmwb base to apply to.")
-    too_small = (withdrawal > 0) & (withdrawal < np.minimum(1, bases[:, 2] / 1000))
+    has_rider[:, WITHDRAWAL] |= lifetime & (withdrawal > 0)
+    # With no other rider for the fee to belong to, withdrawals from a base of 0 are a guarantee that is spent.
+    is_spent = withdraws & ~has_rider.any(axis=1)
+    fields.refuse(withdraws & np.isnan(gmwb) & ~lifetime, "withdrawal", "needs a gmwb total, or lifetime = true.")
+    fields.refuse(has_rider[:, WITHDRAWAL] & ~withdraws, "gmwb", "needs a withdrawal or a withdrawal_rate.")
+    fields.refuse((rate > 0) & (withdrawal == 0) & np.isnan(gmwb), "withdrawal_rate", "needs a gmwb base to apply to.")
+    too_small = (withdrawal > 0) & (withdrawal < np.minimum(1, gmwb / 1000))
     fields.refuse(too_small, "withdrawal", "is an amount a year. For a rate, use withdrawal_rate.")
+    lifetime &= has_rider[:, WITHDRAWAL]
     start = np.fmax(
         _bounded(fields, "withdrawal_start_years", MAX_YEARS), _bounded(fields, "withdrawal_age", 200) - age
     )
@@ -208,8 +216,10 @@ def _riders(fields: Fields, age: Floats) -> dict[str, Array]:
         "stop_age": by_rider("stop_age", lambda field: _bounded(fields, field, 1000), np.inf),
         "withdrawal": withdrawal,
         "withdrawal_rate": rate,
-        "withdrawal_start_years": np.where(has_rider[:, 2], np.fmax(start, 0), np.inf),
-        "lifetime": lifetime & withdraws,
+        "withdrawal_start_years": np.select([is_spent, has_rider[:, WITHDRAWAL]], [0, np.fmax(start, 0)], np.inf),
+        "lifetime": lifetime,
+        "gmwb_runs_down": ~lifetime | (fields.flags("gmwb_runs_down") == 1),
+        "rollup_during_withdrawals": fields.flags("rollup_during_withdrawals") == 1,
     }
 
 

@@ -16,12 +16,14 @@ from riskpath.market.scenarios import FUNDS
 from riskpath.va.basis import Basis, Setting
 
 RIDERS = ("gmdb", "gmab", "gmwb")
+DEATH, ACCUMULATION, WITHDRAWAL = range(len(RIDERS))
 GROWTH_TERMS = ("rollup", "ratchet", "stop_age")
 DATES = ("birth_date", "issue_date", "maturity_date")
 FIELDS = (
     *("policy_id", "product", "age", "sex", "account_value", "count", "term_years", "duration_years"),
     *(*DATES, "issue_age", "issue_term", *RIDERS),
     *("withdrawal", "withdrawal_rate", "withdrawal_age", "withdrawal_start_years", "lifetime"),
+    *("gmwb_runs_down", "rollup_during_withdrawals"),
     *("base_fee", "rider_fee", "fee_on", "fund", *GROWTH_TERMS),
     *(f"{rider}_{term}" for rider in RIDERS for term in GROWTH_TERMS),
 )

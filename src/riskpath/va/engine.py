@@ -3,22 +3,23 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from riskpath import __version__
 from riskpath.arrays import Array, Floats
-from riskpath.errors import warn
-from riskpath.files.checkpoint import load_chunk, save_chunk
-from riskpath.learn.training import fingerprint
+from riskpath.errors import InputError, warn
+from riskpath.files.checkpoint import identify, load_chunk, save_chunk
+from riskpath.market.hull_white import Generator
 from riskpath.market.scenarios import Scenarios, Source, chunk_size, chunks_of
 from riskpath.parallel import Workers
 from riskpath.va import kernel
 from riskpath.va.assumptions import assumptions, digest
 from riskpath.va.kernel import LANES
 from riskpath.va.model import Model
+from riskpath.va.reach import check_reach
 
 _STEPS_PER_CHUNK = 2.5e8
 """About half a second, which bounds the wait after Ctrl-C."""
@@ -54,10 +55,14 @@ class Run:
     seconds: float = 0.0
     remaining: Floats = field(default_factory=lambda: np.zeros(len(_REMAINING)))
 
+    def __post_init__(self) -> None:
+        self.model.check_horizon(self.source)
+        if isinstance(self.source, Generator):
+            check_reach(self.model, self.source)
+
     def pieces(self, wanted: Wanted, reduce: Callable[[Piece], Any] = lambda piece: piece) -> Iterator[Any]:
         """Each chunk's flows, after `reduce` on its own thread. Sums over pieces must follow this order."""
         model, source = self.model, self.source
-        model.check_horizon(source)
         policies, weights = model.policies, model.fund_weights(source)
         if wanted.group is not None:
             order = np.argsort(wanted.group, kind="stable")
@@ -67,39 +72,36 @@ class Run:
         # A worker needs the arrays, and not the table that they were read from.
         bare = replace(model, block=cast(Any, None), policies=policies)
 
-        def work(chunk: tuple[range, slice]) -> tuple[Any, Floats]:
-            paths, part = chunk
+        path_chunks, policy_chunks = chunks_of(source), _policy_chunks(policies, source.steps, wanted)
+
+        def work(chunk: int) -> tuple[Any, Floats]:
+            paths, part = path_chunks[chunk // len(policy_chunks)], policy_chunks[chunk % len(policy_chunks)]
             own, lowest = policies[part].copy(), int(policies["group"][part.start])
             own["group"] -= lowest
             flows, remaining = project_chunk(bare, own, weights[part], source.chunk(paths), wanted)
             return reduce(Piece(slice(lowest, lowest + len(flows)), slice(paths.start, paths.stop), flows)), remaining
 
         # Compiles, or loads what was compiled before, off the clock.
-        first = source.chunk(range(1))
         if self.workers.executor is None:
-            project_chunk(model, policies[:0], weights[:0], first, wanted)
+            project_chunk(model, policies[:0], weights[:0], source.chunk(range(1)), wanted)
         start = time.perf_counter()
-        chunks = list(product(chunks_of(source), _policy_chunks(policies, source.steps, wanted)))
-        results = (
-            self._resumed(work, chunks, wanted, reduce, first)
-            if self.workers.checkpoint
-            else (each for _, each in self.workers.map(work, chunks))
-        )
+        chunks = range(len(path_chunks) * len(policy_chunks))
+        if self.workers.checkpoint:
+            # All that `work` reads. Mortality, for one, can change with today's date and no change to the basis.
+            kernel_inputs = (kernel.RULES_REVISION, policies, weights, model.assumption_arrays())
+            layout = (wanted, reduce.__qualname__, path_chunks[0], policy_chunks)
+            results = self._resumed(work, chunks, identify(kernel_inputs, source.identity(), layout))
+        else:
+            results = (each for _, each in self.workers.map(work, chunks))
         for result, remaining in results:
             self.remaining += remaining / source.count
             yield result
         self.seconds += time.perf_counter() - start
 
-    def _resumed(
-        self, work: Callable[[Any], Any], chunks: list[Any], wanted: Wanted, reduce: Any, first: Scenarios
-    ) -> Iterator[Any]:
-        source, asked = self.source, [each.tolist() if isinstance(each, np.ndarray) else each for each in wanted]
-        scenarios = (source if isinstance(source, Scenarios) else first).digest(), source.count, source.seed
-        path = self.workers.checkpoint.begin(
-            fingerprint(self.model.block.digest(), digest(self.model.basis), scenarios, asked, reduce.__qualname__)
-        )
-        kept = [path(number).exists() for number in range(len(chunks))]
-        fresh = self.workers.map(work, [chunk for chunk, done in zip(chunks, kept, strict=True) if not done])
+    def _resumed(self, work: Callable[[int], Any], chunks: range, identity: str) -> Iterator[Any]:
+        path = self.workers.checkpoint.begin(identity)
+        kept = [path(number).exists() for number in chunks]
+        fresh = self.workers.map(work, [number for number in chunks if not kept[number]])
         for number, done in enumerate(kept):
             result = load_chunk(path(number), Piece) if done else next(fresh)[1]
             if not done:
@@ -126,6 +128,7 @@ class Run:
             "policy_steps": model.policy_steps * source.count,
             "projection_seconds": self.seconds,
             "in_force_at_horizon": left,
+            "rates_certain": source.rates_certain,
             "version": __version__,
             "seed": source.seed,
             "input_hashes": hashes | ({"scenarios": source.digest()} if isinstance(source, Scenarios) else {}),
@@ -160,6 +163,8 @@ def project_chunk(
         flat = flows.reshape(*shape[:2], -1)
         kernel.project_tile(policies, weights, *arrays, lanes, growth, factors, wanted.rows, state, flat, left, trail)
         tiles.append(flows[..., :lanes])
+        if not np.isfinite(tiles[-1].sum()):
+            raise InputError("make amounts too large to hold. Check their returns and rates.", scenarios.description)
         remaining += left @ (1 / factors[:, :lanes].prod(axis=0))
     return tiles[0] if len(tiles) == 1 else np.concatenate(tiles, axis=-1), remaining
 

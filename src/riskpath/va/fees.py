@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from riskpath.arrays import Floats
 from riskpath.errors import InputError, warn
 from riskpath.parallel import Workers
 from riskpath.results import Result
-from riskpath.stats import batch_mean
+from riskpath.stats import Estimate, batch_mean, known
 from riskpath.va.engine import Run
 from riskpath.va.inputs import DEFAULT_PATHS, BasisLike, Policies, as_basis, as_block, prepare
 from riskpath.va.valuation import SIGNS, present_values
@@ -35,13 +35,13 @@ class FairFee(Result):
     def summary(self) -> dict[str, Any]:
         return {
             "rider_fee": self.rider_fee,
-            "standard_error": self.standard_error,
+            "standard_error": known(self.standard_error),
             "behaviour": "static",
             **self.record,
         }
 
     def table(self) -> dict[str, Any]:
-        return {"rider_fee": [self.rider_fee], "standard_error": [self.standard_error]}
+        return {"rider_fee": [self.rider_fee], "standard_error": [known(self.standard_error)]}
 
     def plot(self) -> Any:
         from riskpath.va.plots import value_by_fee
@@ -56,16 +56,21 @@ def fair_fee(
     basis = as_basis(basis)
     block, runs = as_block(policies, basis), list[Run]()
 
-    def values_at(fee: float, count: int) -> Floats:
+    @cache
+    def value_at(fee: float, count: int) -> Estimate:
         runs.append(prepare(block.with_terms(rider_fee=fee), basis, count, None, seed, workers))
-        return SIGNS @ present_values(runs[-1])
+        return batch_mean(SIGNS @ present_values(runs[-1]), runs[-1].source.batch)
+
+    def try_fee(fee: float) -> float:
+        tried[fee] = value_at(fee, count).value
+        return tried[fee]
 
     count = DEFAULT_PATHS if paths is None else paths
     tried: dict[float, float] = {}
-    fee, slope = search_fee(lambda fee: tried.setdefault(fee, float(values_at(fee, count).mean())))
+    fee, slope = search_fee(try_fee)
     while True:
         # One Newton step from the last root: it is already so near that its slope will do.
-        value, error = batch_mean(values_at(fee, count), runs[-1].source.batch)
+        value, error = value_at(fee, count)
         fee, error = max(fee - value / slope, 0.0), error / abs(slope)
         affordable = min(_MOST_PATHS, _MOST_POLICY_STEPS / runs[-1].model.policy_steps)
         if paths is not None or error <= TARGET_ERROR or 2 * count > affordable:

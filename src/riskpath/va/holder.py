@@ -73,9 +73,12 @@ class Holder:
         last = free + (behaviour != STATIC) * (1 - terms.penalty) * (levels - free)
         values = np.maximum(scales[-1] * self._nodes, last[:, None])
         choices = np.full(values.shape, CONTRACTUAL, np.int8)
+        contractual_steps = math.ceil(1 / contract.withdrawal - 1e-6)
         for step in reversed(range(len(discounts))):
             accounts, death = scales[step] * self._nodes, contract.deaths[step]
             values = (1 - death) * discounts[step] * (values @ self._moves) + (death * kept + base_share) * accounts
+            if step >= contractual_steps:
+                values[0] = accounts  # The guarantee is spent, so no more rider fees leave the account.
             if step:
                 values = _withdraw(values, accounts, levels, self._free, terms.penalty, behaviour, choices)
         cost = float(np.interp(contract.account, self._nodes, values[-1])) - contract.account

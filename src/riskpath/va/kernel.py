@@ -12,7 +12,11 @@ import numba
 import numpy as np
 
 from riskpath.arrays import Array, Floats
+from riskpath.compilation import cached_njit
 from riskpath.va.columns import RIDERS
+
+RULES_REVISION = 2
+"""Raise it when the same inputs come to give other flows, so that older checkpoints and proxies are recognised."""
 
 LANES = 128
 TOLERANCE = 0.005
@@ -26,7 +30,7 @@ ALL_COMPONENTS = (
     *BALANCES,
     *("policies", "fund_growth", "paid_on_death", "withdrawals", "surrenders", "maturities"),
 )
-"""A run records the first few of these or all. The balances and `policies` are levels at the step's end."""
+"""A run records the first few of these or all. The balances and `policies` are levels at the end of a row of steps."""
 
 STAGES = ("start", "bases", "deaths", "end")
 STATE = ("gmdb", "gmab", "gmwb", "account", "lives")
@@ -36,27 +40,31 @@ GMDB, GMAB, GMWB, RIDER_FEES, BASE_FEES, CHARGES, EXPENSES = range(0, 7 * LANES,
 ACCOUNT_VALUE, CHARGES_IN_FORCE, POLICIES = range(7 * LANES, 10 * LANES, LANES)
 GROWTH, ON_DEATH, WITHDRAWALS, SURRENDERS, MATURITIES = range(10 * LANES, 15 * LANES, LANES)
 # Each level includes those before it: the rules that a step needs, and how much of it is recorded.
-_PLAIN, _MOVING_BASES, _WITHDRAWING, _MATURING = range(4)
+_PLAIN, _MOVING_BASES, _WITHDRAWING, _ALL_RULES = range(4)
 _VALUE, _COMPANY, _BALANCES, _ACCOUNTS, _TRAIL = range(5)
-_TINY = 1e-200
+_TINY, _UNLIMITED = 1e-200, 1e200
+_SPENT = 1e-6
+"""Less than this share of one withdrawal is rounding error, and no guarantee."""
 
 TERMS = np.dtype(
     [
         *((name, "f8") for name in ("count", "account", "age_fraction", "duration", "base_fee", "rider_fee")),
         *((name, "f8") for name in ("withdrawal", "withdrawal_rate")),
-        *((name, "f8", 3) for name in ("base", "rollup")),
+        *((name, "f8", 3) for name in ("base", "rollup", "fee_weights")),
         *((name, "i8", 3) for name in ("rollup_steps", "ratchet_steps")),
         *((name, "i8") for name in ("steps", "first_withdrawal", "life_table", "group")),
-        *((name, "?") for name in ("matures", "cut_short", "lifetime", "fee_on_base")),
+        *((name, "?") for name in ("matures", "cut_short", "fee_on_base")),
+        *((name, "?") for name in ("withdrawal_rider", "lifetime", "gmwb_runs_down")),
     ],
     align=True,
 )
-"""One policy, in steps: `rollup` is a step's growth factor, and fees and withdrawals are a step's too."""
+"""One policy, in steps: `rollup` is a step's growth factor, and fees and withdrawals are a step's too.
+`fee_weights` is 1 for the rider that the rider fee pays for, and 0 for the others."""
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nnan", "ninf", "nsz"}}
 # Without reference counting, which costs more than a step's own arithmetic. Nothing here allocates.
 _inlined = numba.njit(forceinline=True, _nrt=False, **_OPTIONS)
-_cached = numba.njit(cache=True, _nrt=False, **_OPTIONS)
+_cached = cached_njit(_nrt=False, **_OPTIONS)
 
 
 class _Rates(NamedTuple):
@@ -64,18 +72,27 @@ class _Rates(NamedTuple):
 
     base_fee: float
     rider_fee: float
-    fee_on_base: float
+    """These two are shares of the account, while the rider lasts."""
+    base_fee_alone: float
+    """The share of the account once the rider has ended."""
+    fee_on_base: tuple[float, float, float]
+    withdrawal_rider: bool
     rollup: tuple[float, float, float]
     ratchet: tuple[float, float, float]
     death: float
     withdrawing: float
     withdrawal_rate: float
     beyond_base: float
+    """What may be withdrawn beyond the base: without limit for life, and otherwise nothing."""
+    runs_down: float
+    """1 if withdrawals lower the base, and 0 if they leave it level."""
     maturing: float
     lapse: float
     least_lapse: float
     surrender_charge: float
     next_surrender_charge: float
+    closing: float
+    """1 in the last step of a row, where balances are taken."""
     policy_expense: float
     account_expense: float
 
@@ -92,31 +109,37 @@ def _step(
     out: Floats,
     trail: Floats,
 ) -> None:
-    """In three loops: in one, each lane would wait on a chain of divisions too long for the processor to overlap."""
+    """In several loops: in one, each lane would wait on a chain of divisions too long to overlap."""
     for lane in range(lanes):
         gmdb, gmab, gmwb = state[_GMDB + lane], state[_GMAB + lane], state[_GMWB + lane]
         # Lives carry the discount factor, so that every flow comes out discounted at no cost.
         lives, opening = state[_LIVES + lane] * discount[lane], state[_ACCOUNT + lane]
         _record(detail, trail, 0, (gmdb, gmab, gmwb, opening, lives))
 
-        # 1 and 2: the return, then fees.
+        # 1 and 2: the return, then fees. A spent withdrawal rider has ended, and so has its fee.
         grown = opening * growth[lane]
-        account, rider_fee = grown * (1 - rates.base_fee - rates.rider_fee), grown * rates.rider_fee
+        base_share, rider_share = rates.base_fee, rates.rider_fee
+        if rules >= _WITHDRAWING:
+            spent = rates.withdrawal_rider & (gmwb + rates.beyond_base <= 0)
+            base_share = rates.base_fee_alone if spent else base_share
+            rider_share = 0.0 if spent else rider_share
+        account, rider_fee = grown * (1 - base_share - rider_share), grown * rider_share
         if rules >= _MOVING_BASES:
-            on_base = min(rates.fee_on_base * max(gmdb, max(gmab, gmwb)), account)
+            charged = rates.fee_on_base[0] * gmdb + rates.fee_on_base[1] * gmab + rates.fee_on_base[2] * gmwb
+            on_base = min(charged, account)
             account, rider_fee = account - on_base, rider_fee + on_base
         out[RIDER_FEES + lane] += lives * rider_fee
         if detail >= _COMPANY:
-            out[BASE_FEES + lane] += lives * grown * rates.base_fee
+            out[BASE_FEES + lane] += lives * grown * base_share
             out[EXPENSES + lane] += lives * (rates.policy_expense + grown * rates.account_expense)
         if detail >= _ACCOUNTS:
             out[GROWTH + lane] += lives * (grown - opening)
 
-        # 3: roll-up and ratchet.
+        # 3: roll-up. Beside a withdrawal rider, a death benefit ends with the account.
         if rules >= _MOVING_BASES:
-            gmdb = max(gmdb * rates.rollup[0], account * rates.ratchet[0])
-            gmab = max(gmab * rates.rollup[1], account * rates.ratchet[1])
-            gmwb = max(gmwb * rates.rollup[2], account * rates.ratchet[2])
+            gmdb = 0.0 if rates.withdrawal_rider & (opening <= 0) else gmdb * rates.rollup[0]
+            gmab *= rates.rollup[1]
+            gmwb *= rates.rollup[2]
         _record(detail, trail, 1, (gmdb, gmab, gmwb, account, lives))
 
         # 4: deaths.
@@ -143,31 +166,44 @@ def _step(
             pro_rata = 1 - min(due / max(account, _TINY), 1.0)
             state[_GMDB + lane] *= pro_rata
             state[_GMAB + lane] *= pro_rata
-            state[_GMWB + lane] = max(gmwb - due, 0.0)
+            left = gmwb - rates.runs_down * due
+            state[_GMWB + lane] = left if left > _SPENT * due else 0.0
             state[_AMOUNT + lane], state[_ACCOUNT + lane] = amount, account - paid
 
-    # 6: maturity, or else lapses, with the Academy's 2005 multiplier. An empty account that pays is kept.
+    # 6: the ratchet, to what that day's fee and withdrawal have left. It does not revive a spent guarantee.
+    if rules >= _ALL_RULES and max(rates.ratchet):
+        for lane in range(lanes):
+            account, gmwb = state[_ACCOUNT + lane], state[_GMWB + lane]
+            state[_GMDB + lane] = max(state[_GMDB + lane], account * rates.ratchet[0])
+            state[_GMAB + lane] = max(state[_GMAB + lane], account * rates.ratchet[1])
+            state[_GMWB + lane] = max(gmwb, account * rates.ratchet[2]) if gmwb + rates.beyond_base > 0 else 0.0
+
+    # 7: maturity, or else lapses, with the Academy's 2005 multiplier.
     for lane in range(lanes):
         gmdb, gmab, gmwb = state[_GMDB + lane], state[_GMAB + lane], state[_GMWB + lane]
         lives, account = state[_LIVES + lane], state[_ACCOUNT + lane]
-        if rules >= _MATURING:
+        if rules >= _ALL_RULES:
             matured = lives * rates.maturing
             lives -= matured
             out[GMAB + lane] += matured * max(gmab - account, 0.0)
             if detail >= _ACCOUNTS:
                 out[MATURITIES + lane] += matured * account
         moneyness = max(gmdb, max(gmab, gmwb)) / max(account, _TINY)
-        lapses = lives * rates.lapse * min(1.0, max(rates.least_lapse, 2.375 - 1.25 * moneyness))
-        lapses = lapses if (account > 0) | (gmwb + rates.beyond_base <= 0) else 0.0
+        lapse = rates.lapse * min(1.0, max(rates.least_lapse, 2.375 - 1.25 * moneyness))
+        if rules >= _MOVING_BASES:
+            # An empty account is kept for as long as it pays withdrawals, and then the policy ends.
+            when_empty = 0.0 if gmwb + rates.beyond_base > 0 else 1.0
+            lapse = when_empty if rates.withdrawal_rider & (account <= 0) else lapse
+        lapses = lives * lapse
         lives -= lapses
         if detail >= _COMPANY:
             out[CHARGES + lane] += lapses * account * rates.surrender_charge
         if detail >= _ACCOUNTS:
             out[SURRENDERS + lane] += lapses * account * (1 - rates.surrender_charge)
-            out[POLICIES + lane] += lives
+            out[POLICIES + lane] += rates.closing * lives
         if detail >= _BALANCES:
-            out[ACCOUNT_VALUE + lane] += lives * account
-            out[CHARGES_IN_FORCE + lane] += lives * account * rates.next_surrender_charge
+            out[ACCOUNT_VALUE + lane] += rates.closing * lives * account
+            out[CHARGES_IN_FORCE + lane] += rates.closing * lives * account * rates.next_surrender_charge
         _record(detail, trail, 3, (gmdb, gmab, gmwb, account, lives))
         state[_LIVES + lane] = lives
 
@@ -255,28 +291,37 @@ def project_tile(
         on_account = policy.base_fee + (0.0 if policy.fee_on_base else policy.rider_fee)
         base_fee = -math.expm1(-on_account) * policy.base_fee / max(on_account, _TINY)
         rider_fee = 0.0 if policy.fee_on_base else -math.expm1(-on_account) - base_fee
-        fee_on_base = -math.expm1(-policy.rider_fee) if policy.fee_on_base else 0.0
-        beyond_base, table = 1e200 if policy.lifetime else 0.0, policy.life_table
+        base_fee_alone = -math.expm1(-policy.base_fee)
+        on_base = -math.expm1(-policy.rider_fee) if policy.fee_on_base else 0.0
+        fee_weights = policy.fee_weights
+        fee_on_base = (on_base * fee_weights[0], on_base * fee_weights[1], on_base * fee_weights[2])
+        beyond_base = _UNLIMITED if policy.lifetime else 0.0
+        table = policy.life_table
 
         for step in range(policy.steps):
             policy_year = int(policy.duration + step * length + TOLERANCE)
             next_policy_year = int(policy.duration + (step + 1) * length + TOLERANCE)
             anniversary = 1.0 if next_policy_year > policy_year else 0.0
+            closing = step + 1 == len(rows) or rows[step + 1] != rows[step]
             rates = _Rates(
                 base_fee,
                 rider_fee,
+                base_fee_alone,
                 fee_on_base,
+                policy.withdrawal_rider,
                 _by_rider(policy.rollup, policy.rollup_steps, step, 1.0),
                 _by_rider((anniversary, anniversary, anniversary), policy.ratchet_steps, step, 0.0),
                 _death_rate(force[table], death_rates[table], policy.age_fraction + step * length, length),
                 1.0 if step >= policy.first_withdrawal else 0.0,
                 policy.withdrawal_rate,
                 beyond_base,
+                1.0 if policy.gmwb_runs_down else 0.0,
                 1.0 if policy.matures and step == policy.steps - 1 else 0.0,
                 lapse_rates[min(policy_year, len(lapse_rates) - 1)],
                 least_lapse,
                 surrender_charges[min(policy_year, len(surrender_charges) - 1)],
                 surrender_charges[min(next_policy_year, len(surrender_charges) - 1)],
+                1.0 if closing else 0.0,
                 policy_expense[step],
                 account_expense,
             )
@@ -285,18 +330,18 @@ def project_tile(
             earned = state[_GROWTH:] if only_fund < 0 else growth[step, only_fund]
             out, factors, stages = flows[policy.group, rows[step]], discount[step], trail[min(step, len(trail) - 1)]
             if trail.size:
-                _step(_MATURING, _TRAIL, rates, 1, earned, factors, state, out, stages)
+                _step(_ALL_RULES, _TRAIL, rates, 1, earned, factors, state, out, stages)
             elif len(out) > GROWTH:
-                _step(_MATURING, _ACCOUNTS, rates, lanes, earned, factors, state, out, stages)
-            elif len(out) > ACCOUNT_VALUE:
-                _step(_MATURING, _BALANCES, rates, lanes, earned, factors, state, out, stages)
+                _step(_ALL_RULES, _ACCOUNTS, rates, lanes, earned, factors, state, out, stages)
+            elif len(out) > ACCOUNT_VALUE and closing:
+                _step(_ALL_RULES, _BALANCES, rates, lanes, earned, factors, state, out, stages)
             elif len(out) > BASE_FEES:
-                _step(_MATURING, _COMPANY, rates, lanes, earned, factors, state, out, stages)
-            elif rates.maturing:
-                _step(_MATURING, _VALUE, rates, lanes, earned, factors, state, out, stages)
+                _step(_ALL_RULES, _COMPANY, rates, lanes, earned, factors, state, out, stages)
+            elif rates.maturing or max(rates.ratchet):
+                _step(_ALL_RULES, _VALUE, rates, lanes, earned, factors, state, out, stages)
             elif rates.withdrawing:
                 _step(_WITHDRAWING, _VALUE, rates, lanes, earned, factors, state, out, stages)
-            elif fee_on_base or max(rates.rollup) > 1 or max(rates.ratchet):
+            elif on_base or policy.withdrawal_rider or max(rates.rollup) > 1:
                 _step(_MOVING_BASES, _VALUE, rates, lanes, earned, factors, state, out, stages)
             else:
                 _step(_PLAIN, _VALUE, rates, lanes, earned, factors, state, out, stages)

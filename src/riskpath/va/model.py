@@ -1,5 +1,6 @@
 """A block and a basis laid out in steps, as the kernel takes them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from riskpath.life.mortality import AgeOutsideTable
 from riskpath.market.scenarios import Source
 from riskpath.va.basis import MAX_YEARS, SEXES, Basis
 from riskpath.va.block import Block
+from riskpath.va.columns import ACCUMULATION, DEATH, RIDERS, WITHDRAWAL
 from riskpath.va.kernel import TERMS, TOLERANCE
 
 _NEVER = 10**6
@@ -96,18 +98,36 @@ def build_model(block: Block, basis: Basis) -> Model:
     growth_steps = np.clip(np.floor((terms["stop_age"] - terms["age"][:, None] + TOLERANCE) / length), 0, _NEVER)
 
     policies = np.zeros(len(block), TERMS)
-    for name in ("base_fee", "rider_fee", "withdrawal", "withdrawal_rate"):
+    for name in ("base_fee", "rider_fee", "withdrawal"):
         policies[name] = terms[name] * length
-    for name in ("count", "base", "lifetime", "fee_on_base"):
+    for name in ("count", "base", "lifetime", "gmwb_runs_down", "fee_on_base"):
         policies[name] = terms[name]
     policies["account"], policies["duration"] = terms["account_value"], terms["duration_years"]
     policies["life_table"], policies["age_fraction"] = life_table, terms["age"] % 1
-    policies["rollup"], policies["rollup_steps"] = (1 + terms["rollup"]) ** length, growth_steps
-    policies["ratchet_steps"] = growth_steps * terms["ratchet"]
+    policies["withdrawal_rider"] = np.isfinite(terms["withdrawal_start_years"])
+    policies["withdrawal_rate"] = _withdrawal_rates(terms) * length
     policies["first_withdrawal"] = steps_to_reach(terms["withdrawal_start_years"])
+    policies["fee_weights"] = _fee_weights(terms["has_rider"], policies["withdrawal_rider"])
+    policies["ratchet_steps"] = growth_steps * terms["ratchet"]
+    policies["rollup"], policies["rollup_steps"] = (1 + terms["rollup"]) ** length, growth_steps
+    last_rollup = np.where(terms["rollup_during_withdrawals"], _NEVER, policies["first_withdrawal"])
+    policies["rollup_steps"][:, WITHDRAWAL] = np.minimum(growth_steps[:, WITHDRAWAL], last_rollup)
     policies["steps"], policies["cut_short"] = np.minimum(to_end, horizon), to_end > horizon
     policies["matures"] = to_maturity == policies["steps"]
     return Model(block, basis, policies, force, int(policies["steps"].max()))
+
+
+def _withdrawal_rates(terms: Mapping[str, Array]) -> Floats:
+    """Yearly. Income rises with a level base, so an amount with no rate stands for its share of today's base."""
+    base, stated = terms["base"][:, WITHDRAWAL], terms["withdrawal_rate"]
+    is_implied = ~terms["gmwb_runs_down"] & (stated == 0) & (base > 0)
+    return np.divide(terms["withdrawal"], base, out=np.array(stated), where=is_implied)
+
+
+def _fee_weights(has_rider: Array, withdraws: Array) -> Floats:
+    """By policy and rider. The rider fee pays for the living benefit where there is one, withdrawals first."""
+    rider = np.select([withdraws, has_rider[:, ACCUMULATION]], [WITHDRAWAL, ACCUMULATION], DEATH)
+    return np.eye(len(RIDERS))[rider]
 
 
 def _life_tables(block: Block, basis: Basis) -> tuple[Floats, Array, Floats]:

@@ -107,6 +107,7 @@ def optimal_fee(
         "policies": len(contracts),
         "projection_seconds": time.perf_counter() - started,
         "in_force_at_horizon": None,
+        "rates_certain": True,
         "version": __version__,
         "seed": None,
         "input_hashes": {"policies": model.block.digest(), "basis": digest(basis)},

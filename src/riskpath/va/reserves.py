@@ -1,8 +1,4 @@
-"""A stochastic reserve in the manner of VM-21, for the block as a whole.
-
-A scenario's reserve is the starting assets (the accounts) plus the greatest present value, at any year end, of
-the insurer's accumulated claims and expenses less all its fees and charges; and at least cash surrender value.
-"""
+"""A stochastic reserve in the manner of VM-21, for the block as a whole: tail means of the scenario reserves."""
 
 from dataclasses import dataclass
 from itertools import groupby
@@ -13,18 +9,18 @@ import numpy as np
 from riskpath.arrays import Array, Floats
 from riskpath.parallel import Workers
 from riskpath.results import Result
-from riskpath.stats import Estimate, tail_mean
+from riskpath.stats import Estimate, known, tail_mean
+from riskpath.va.deficiency import OUTGO, accumulated_deficiencies, scenario_reserves
 from riskpath.va.engine import Piece, Wanted
 from riskpath.va.inputs import BasisLike, GivenScenarios, Policies, prepare
-from riskpath.va.kernel import COMPANY_COMPONENTS
+from riskpath.va.kernel import BALANCES, COMPANY_COMPONENTS
 
 LEVELS = {"cte70": 0.7, "cte98": 0.98}
 LEFT_OUT = (
     "This is not a statutory VM-21 reserve. It leaves out the prescribed scenario generator, the standard projection "
     "amount, prudent margins, hedging, reinsurance, revenue sharing, taxes, and a model of general account assets: "
-    "deficiencies accumulate at the short rate, and policyholders' accounts are never used to meet them."
+    "deficiencies accumulate at the short rate."
 )
-OUTGO = np.array([1, 1, 1, -1, -1, -1, 1.0])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,7 +37,11 @@ class Reserve(Result):
 
     def summary(self) -> dict[str, Any]:
         tails = {
-            name: {"total": total, "excess_over_cash_value": total - self.cash_surrender_value, "standard_error": error}
+            name: {
+                "total": total,
+                "excess_over_cash_value": total - self.cash_surrender_value,
+                "standard_error": known(error),
+            }
             for name, (total, error) in zip(LEVELS, (self.cte70, self.cte98), strict=True)
         }
         values = {"account_value": self.account_value, "cash_surrender_value": self.cash_surrender_value}
@@ -76,16 +76,20 @@ def reserve(
     year = np.arange(model.steps) // round(1 / model.basis.length)
     greatest, worst_year = np.zeros(source.count), np.zeros(source.count, int)
 
-    def net(piece: Piece) -> Piece:
-        return piece._replace(flows=np.einsum("c,ycs->ys", OUTGO, piece.flows[0]))
+    def outgo_and_accounts(piece: Piece) -> Piece:
+        flows = piece.flows[0]
+        return piece._replace(flows=np.array([OUTGO @ flows[:, : len(OUTGO)], flows[:, len(OUTGO)]]))
 
     # Pieces come one chunk of scenarios after another, so only that chunk's years are ever held.
-    pieces = run.pieces(Wanted(COMPANY_COMPONENTS, year, discounted=True), net)
-    for chosen, same_paths in groupby(pieces, lambda piece: piece.paths):
-        accumulated = np.cumsum(sum(piece.flows for piece in same_paths), axis=0)
-        greatest[chosen], worst_year[chosen] = accumulated.max(axis=0), accumulated.argmax(axis=0) + 1
+    wanted = Wanted((*COMPANY_COMPONENTS, *BALANCES), year, discounted=True)
+    for chosen, same_paths in groupby(run.pieces(wanted, outgo_and_accounts), lambda piece: piece.paths):
+        outgo, accounts_in_force = np.asarray(sum(piece.flows for piece in same_paths))
+        deficiencies = accumulated_deficiencies(outgo, accounts_in_force, periods_a_year=1)
+        greatest[chosen], worst_year[chosen] = deficiencies.max(axis=0), deficiencies.argmax(axis=0) + 1
     accounts, floor = float(model.policies["count"] @ model.policies["account"]), model.cash_surrender_value()
-    reserves = np.maximum(accounts + greatest, floor)
-    cte70, cte98 = (tail_mean(reserves, level, source.batch) for level in LEVELS.values())
+    reserves = scenario_reserves(greatest, accounts, floor)
+    # Means are taken above the floor, so that a reserve at the floor is exactly that.
+    excesses = [tail_mean(reserves - floor, level, source.batch) for level in LEVELS.values()]
+    cte70, cte98 = (Estimate(floor + excess, error) for excess, error in excesses)
     record = run.record()
     return Reserve(cte70, cte98, accounts, floor, source.ids, greatest, worst_year, reserves, record)

@@ -48,7 +48,7 @@ def sample(policies: int, seed: int = 0) -> dict[str, Any]:
         "term_years": np.round(np.where(accumulation, random.choice([10, 10, 15, 20], policies) - duration, np.nan), 4),
         "gmdb": np.round(np.where(death | chance(0.6), base * left, np.nan), 2),
         "gmab": np.round(np.where(accumulation, base, np.nan), 2),
-        "gmwb": np.round(np.where(withdraws, base * left, np.nan), 2),
+        "gmwb": np.round(np.select([lifetime, withdrawal], [base, base * left], np.nan), 2),
         "withdrawal": np.round(np.where(withdraws, yearly, np.nan), 2),
         "withdrawal_age": np.where(withdraws, first_age, np.nan),
         "lifetime": lifetime,

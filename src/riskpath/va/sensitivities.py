@@ -41,9 +41,9 @@ class Greeks(Result):
         return {name: getattr(self, name) for name in ("value", *UNITS)} | key_rates
 
     def summary(self) -> dict[str, Any]:
-        greeks = {name: getattr(self, name)._asdict() | {"unit": unit} for name, unit in UNITS.items()}
-        key_rates = {term: estimate._asdict() for term, estimate in self.key_rate_rho.items()}
-        return {**self.value._asdict(), **greeks, "key_rate_rho": key_rates, **self.record}
+        greeks = {name: getattr(self, name).summary() | {"unit": unit} for name, unit in UNITS.items()}
+        key_rates = {term: estimate.summary() for term, estimate in self.key_rate_rho.items()}
+        return {**self.value.summary(), **greeks, "key_rate_rho": key_rates, **self.record}
 
     def table(self) -> dict[str, Any]:
         return estimates_table("measure", self.rows())

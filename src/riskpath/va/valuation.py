@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from riskpath.arrays import Array, Floats
-from riskpath.errors import InputError, warn
-from riskpath.market.martingale import LEAST_BATCHES, martingale_test
+from riskpath.market.martingale import check_risk_neutral
 from riskpath.market.shocks import BATCHES
 from riskpath.parallel import Workers
-from riskpath.results import Result
+from riskpath.results import Result, blank_where_nan
 from riskpath.stats import Estimate, batch_mean, batch_sums_mean, estimates_table
 from riskpath.va.engine import Piece, Run, Wanted
 from riskpath.va.inputs import BasisLike, GivenScenarios, Policies, prepare
@@ -31,8 +30,8 @@ class Valuation(Result):
     record: dict[str, Any]
 
     def summary(self) -> dict[str, Any]:
-        components = {name: estimate._asdict() for name, estimate in self.components.items()}
-        values = {"value": self.value, "standard_error": self.standard_error, "components": components}
+        components = {name: estimate.summary() for name, estimate in self.components.items()}
+        values = Estimate(self.value, self.standard_error).summary() | {"components": components}
         return {**values, **self.record, "per_policy": self.per_policy}
 
     def table(self) -> dict[str, Any]:
@@ -61,7 +60,7 @@ def value(
     present value and no market value, and given scenarios need not pass the martingale test."""
     run = prepare(policies, basis, paths, scenarios, seed, workers, real_world)
     if scenarios is not None and not real_world:
-        _check_risk_neutral(run)
+        check_risk_neutral(run.source, run.model.block.fund_weights, run.model.basis.market.yields)
     if per_policy:
         by_component, table = _by_policy(run)
     else:
@@ -101,26 +100,7 @@ def _by_policy(run: Run) -> tuple[Floats, dict[str, Any]]:
         sums[piece.groups] += policy_sums
         by_batch[piece.groups] += batch_sums
     values, errors = batch_sums_mean(by_batch, sizes)
+    if len(sizes) == 1:
+        errors = blank_where_nan(errors)
     components = dict(zip(VALUE_COMPONENTS, sums.T / count, strict=True))
     return total, {"policy_id": block.ids.tolist(), "value": values, "standard_error": errors, **components}
-
-
-def _check_risk_neutral(run: Run) -> None:
-    run.model.check_horizon(run.source)
-    test = martingale_test(run.source, run.model.basis.market.yields)
-    if test.batches < LEAST_BATCHES:
-        warn(f"{test.description}: too few for the martingale test, so they are taken to be risk-neutral.")
-    for fund in test.failing:
-        drift, error = test.drift[fund]
-        cause = (
-            f"fail the martingale test: {fund} earns {drift:+.2%} a year over the short rate (standard error "
-            f"{error:.2%})."
-        )
-        if fund in run.model.block.fund_weights:
-            raise InputError(
-                f"{cause} Check their step and units; if they are real-world scenarios, say --real-world.",
-                test.description,
-            )
-        warn(f"{test.description} {cause} No policy holds that fund.")
-    if test.misses_curve:
-        warn(f"{test.description} do not match the basis's curve. The value follows their own rates.")
