@@ -10,8 +10,12 @@ STORED = Path(__file__).parent / "stored"
 
 @pytest.fixture(scope="session")
 def stored():
-    """A proxy saved in format 1, with the block and basis that it learned."""
-    path = STORED / "proxy-format-1.safetensors"
+    """A block and basis, with a proxy of today's contract rules and one that the first release saved."""
+    path = STORED / "proxy-rules-2.safetensors"
     return SimpleNamespace(
-        path=path, model=proxy.load(path), block=STORED / "block.csv", basis=va.load_basis(STORED / "basis.toml")
+        first_release=STORED / "proxy-format-1.safetensors",
+        path=path,
+        model=proxy.load(path),
+        block=STORED / "block.csv",
+        basis=va.load_basis(STORED / "basis.toml"),
     )

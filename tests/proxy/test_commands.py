@@ -34,6 +34,7 @@ def test_train(riskpath, stored, tmp_path):
     assert result.json["pv_r2"] > 0.99
     assert set(result.json["real_world"]["errors"]) == {"mean", "cte70", "cte95", "cte98"}
     assert "the built-in example basis" in result.json["inputs"]
+    assert result.json["assumptions"]["Projection"] == "36 steps of a month"
     assert len(riskpath("proxy", "forecast", tmp_path / "model", "--years", 2, "--json").json["values"]) == 2
 
 

@@ -102,9 +102,19 @@ def test_the_control_variate_removes_a_poor_proxys_bias(small):
     present = (
         flows[["claims", "injections", "dividends"]].sum(axis=1) * np.exp(-scenarios.groupby("scenario").UST1Y.cumsum())
     ).sum() / 4000
-    result = proxy.value_files(small.model, scenarios, flows[flows.scenario <= 100])
+    result = proxy.value_files(small.model, scenarios, flows[flows.scenario <= 100], real_world=True)
     assert result.control.interval[0] < present < result.control.interval[1]
     assert abs(result.control.proxy_alone.value - present) > 10 * result.standard_error
+
+
+def test_a_vendors_scenarios_take_the_martingale_test_too(small):
+    scenarios = exports(2000, 8)[0]
+    with pytest.raises(InputError, match=r"fail the martingale test: SPX_TR earns \+2\.\d\d% a year"):
+        proxy.value_files(small.model, scenarios)
+    # Without its premium the index passes, and so it does as a price that leaves out its dividends.
+    for dividends in (0, 0.015):
+        neutral = scenarios.assign(SPX_TR=(1 + scenarios.SPX_TR) * np.exp(-0.01 - 0.19**2 / 2 - dividends) - 1)
+        assert not proxy.value_files(small.model, neutral).record["real_world"]
 
 
 def test_a_total_column_is_not_added_to_its_parts_and_income_is_subtracted():

@@ -13,10 +13,38 @@ pytestmark = pytest.mark.filterwarnings("ignore:The horizon of")
 
 
 def test_a_stored_proxy_still_answers_as_it_did(stored):
-    flows = proxy.predict(stored.path, va.planning_scenarios(stored.basis, [{"equity_return": -0.1}])).flows
+    with pytest.warns(InputWarning, match="learned the engine of riskpath 0.1.0"):
+        flows = proxy.predict(
+            stored.first_release, va.planning_scenarios(stored.basis, [{"equity_return": -0.1}])
+        ).flows
     assert flows.sum(axis=(0, 2)).tolist() == pytest.approx(
         [36872.2, 0.0, 0.0, 195496.9, 223611.0, 9661.9, 17197.9], abs=1, rel=1e-4
     )
+
+
+def test_the_engine_corrects_a_proxy_of_older_rules(stored):
+    with pytest.warns(InputWarning, match="learned the engine of riskpath 0.1.0"):
+        result = proxy.value(stored.first_release, check=stored.block, paths=4096)
+    exact = va.value(stored.block, stored.basis, paths=2**14)
+    assert abs(result.value - exact.value) < 4 * np.hypot(result.standard_error, exact.standard_error)
+
+
+def test_a_longer_step_never_coarsens_the_engine(stored):
+    basis = stored.basis.replace(step="month", years=4)
+    trained = proxy.train(stored.block, basis, step="year", paths=1024, baseline=False, effort=0.1)
+    assert (trained.model.steps, len(trained.model.arrays["stride_gain"])) == (48, 12)
+    monthly, yearly = (va.value(stored.block, basis.replace(step=step), paths=4096).value for step in ("month", "year"))
+    assert abs(proxy.value(trained.model, paths=4096).value - monthly) < 0.1 * abs(yearly - monthly)
+
+
+def test_a_value_needs_risk_neutral_scenarios(stored):
+    neutral, real = (gather(va.scenarios(stored.basis, 500, real_world=flag, seed=3)) for flag in (False, True))
+    with pytest.raises(InputError, match="fail the martingale test: equity earns"):
+        proxy.value_files(stored.model, real)
+    for scenarios, flag in ((neutral, False), (real, True)):
+        exact = va.value(stored.block, stored.basis, scenarios=scenarios, real_world=flag)
+        found = proxy.value_files(stored.model, scenarios, real_world=flag)
+        assert found.value == pytest.approx(exact.value, abs=0.01 * exact.present_values.std())
 
 
 def test_training_on_a_smooth_block_with_many_steps():
@@ -184,7 +212,7 @@ def test_the_deficiency_is_that_of_va_reserve(stored):
     engine, workers = Engine(stored.block, stored.basis), proxy.Workers()
     found = engine.run(
         engine.scenarios(200, 0, True),
-        lambda paths, flows: engine.greatest_deficiency(paths.discount() * engine.paid_out(flows)),
+        lambda paths, flows: engine.greatest_deficiency(*engine.discounted_position(paths.discount(), flows)),
         workers,
     )
     assert found == pytest.approx(va.reserve(stored.block, stored.basis, paths=200).greatest_deficiency)

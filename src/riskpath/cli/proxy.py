@@ -7,7 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from riskpath.cli.blocks import Inner, Level, Outer, PolicyFile, Reserves, Years, chosen_basis, deliver, parse_years
+from riskpath.cli.blocks import (
+    BasisFile,
+    Inner,
+    Level,
+    Outer,
+    PolicyFile,
+    RealWorld,
+    Reserves,
+    Years,
+    chosen_basis,
+    deliver,
+    parse_years,
+)
 from riskpath.cli.options import grouped
 from riskpath.cli.output import Json, Output, Report, Running, Seed, check_outputs, say
 from riskpath.errors import InputError
@@ -15,7 +27,6 @@ from riskpath.files.export import is_table_path
 
 if TYPE_CHECKING:
     from riskpath.report import Page
-    from riskpath.va import Basis
 
 app = typer.Typer(no_args_is_help=True, help="Learn a cash-flow model, and run studies on it.", rich_markup_mode=None)
 
@@ -36,10 +47,11 @@ Factor = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="A 
 @grouped
 def train(
     policies: PolicyFile = None,
-    basis: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="By default an example, in 50 yearly steps.")
+    basis: BasisFile = None,
+    step: Annotated[
+        str | None,
+        typer.Option(metavar="month|quarter|year", help="Read this much at a time. The engine is never coarsened."),
     ] = None,
-    step: Annotated[str | None, typer.Option(metavar="month|quarter|year", help="In place of the basis's.")] = None,
     years: Annotated[float | None, typer.Option(metavar="N", help="The horizon, in place of the basis's.")] = None,
     paths: Annotated[int | None, typer.Option(metavar="N", help="Training scenarios; by default up to 8,192.")] = None,
     effort: Effort = 1.0,
@@ -56,11 +68,10 @@ def train(
     from riskpath.va.sampling import EXAMPLE_POLICIES
 
     chosen, basis_name, inputs = chosen_basis(basis)
-    changes = {name: value for name, value in (("step", step), ("years", years)) if value is not None}
-    chosen = (chosen if basis else _example_basis("year", 50)).replace(**changes)
+    chosen = chosen if years is None else chosen.replace(years=years)
     name = f"{policies.name if policies else 'the built-in sample block'} on {basis_name}"
     block = policies or va.sample_block(EXAMPLE_POLICIES, chosen)
-    job = partial(proxy.train, block, chosen, paths=paths, effort=effort, baseline=baseline, seed=seed)
+    job = partial(proxy.train, block, chosen, step=step, paths=paths, effort=effort, baseline=baseline, seed=seed)
     _learn(job, name, [*inputs, policies], out, report, as_json, running)
 
 
@@ -146,7 +157,7 @@ def cash_flow_test(
     job = partial(
         proxy.cash_flow_test, paths=[_pairs(factor, "--factor")] if factor else paths, check=check, seed=output.seed
     )
-    _study(job, cash_flow_page, model, [check], output, running, ("quarter", 5))
+    _study(job, cash_flow_page, model, [check], output, running, example_years=5)
 
 
 @app.command()
@@ -162,6 +173,7 @@ def value(
     cash_flows: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The full model's, for some of those.")
     ] = None,
+    real_world: RealWorld = False,
     *,
     output: Output,
     running: Running,
@@ -171,10 +183,10 @@ def value(
     from riskpath.report.studies import value_page
 
     job: Callable[..., Any] = partial(proxy.value, paths=paths, check=check, engine_runs=engine_runs, seed=output.seed)
-    if scenarios or cash_flows:
+    if scenarios or cash_flows or real_world:
         if check or paths or not (scenarios and model):
             raise InputError("your own files need a MODEL and --scenarios, and take neither --paths nor --check.")
-        job = partial(proxy.value_files, scenarios=scenarios, cash_flows=cash_flows)
+        job = partial(proxy.value_files, scenarios=scenarios, cash_flows=cash_flows, real_world=real_world)
     _study(job, value_page, model, [check, scenarios, cash_flows], output, running)
 
 
@@ -267,10 +279,6 @@ def hedge(
     _study(job, hedge_page, model, [], output, running)
 
 
-def _example_basis(step: str, years: int) -> "Basis":
-    return chosen_basis(None)[0].replace(step=step, years=years)
-
-
 def _pairs(texts: list[str], option: str) -> dict[str, float]:
     from riskpath.files.numbers import parse_typed
     from riskpath.files.specification import within
@@ -313,7 +321,7 @@ def _study(
     inputs: list[Any],
     output: Output,
     running: Running,
-    example: tuple[str, int] = ("year", 50),
+    example_years: int | None = None,
 ) -> None:
     """With no model, one is trained on the example basis, for the block to check against or else the sample."""
     from riskpath import proxy, va
@@ -323,7 +331,7 @@ def _study(
     chosen: Any = model
     name = model.name if model else "a new proxy on the built-in example basis"
     if model is None:
-        basis, options = _example_basis(*example), getattr(job, "keywords", {})
+        basis, options = va.example_basis().replace(years=example_years), getattr(job, "keywords", {})
         block = options.get("check") or va.sample_block(EXAMPLE_POLICIES, basis)
         job = partial(job, check=block) if "check" in options else job
         with running.workers("Learning") as workers:

@@ -16,7 +16,7 @@ from riskpath.files.table import TableSource, words
 from riskpath.market.scenarios import STEP_LENGTHS, gather
 from riskpath.parallel import Workers
 from riskpath.proxy.model import Layout, ModelLike, Proxy, as_proxy, range_record
-from riskpath.proxy.studies.liability import basis_of, stored_basis, variables_of
+from riskpath.proxy.studies.liability import basis_of, point_out_old_rules, stored_basis, variables_of
 from riskpath.proxy.tables import Series, positions_in, read_series
 from riskpath.proxy.training import Training, check_settings, finished, fit_with_baseline, origin
 from riskpath.proxy.validation import Validation, validate_arrays
@@ -150,6 +150,7 @@ def validate(model: ModelLike, scenarios: GivenScenarios, cash_flows: TableSourc
 def scenarios_for(proxy: Proxy, scenarios: Any) -> Series:
     """The proxy's variables, read in the way that its training scenarios were."""
     variables = proxy.layout.variables
+    point_out_old_rules(proxy)
     if proxy.about.get("basis"):
         given = _engine_series(scenarios, basis_of(proxy), variables)
     else:

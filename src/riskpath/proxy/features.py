@@ -42,15 +42,10 @@ def choose_reading(
     columns = values.swapaxes(0, 1)
     kinds, units = zip(*map(_kind, names, columns), strict=True)
     if blend is None:
-        returns = np.array(
-            [
-                (kind == "index" and _wanders(column)) or not _persists(column)
-                for kind, column in zip(kinds, columns, strict=True)
-            ]
-        )
+        returns = np.array(list(map(is_price, kinds, columns)))
         blend = (returns / max(returns.sum(), 1)).tolist()
     reading = Reading(kinds, units, tuple(map(float, blend)) if np.count_nonzero(blend) > 1 else (), (), windows)
-    changes = _changes(np, reading, values)
+    changes = log_changes(np, reading, values)
     levels = changes.cumsum(axis=0)
     falls = np.maximum(np.maximum.accumulate(levels), 0) - levels
     return reading._replace(risky=tuple((falls.mean(axis=(0, 2)) > 0.2 * np.abs(changes).mean(axis=(0, 2))).tolist()))
@@ -71,7 +66,7 @@ def path_features(reading: Reading, values: Array) -> Array:
         harmonic = level[risky] - recovery + jnp.log(done + 1)
         return (level, fall, recovery, done + 1), jnp.concatenate([change, level, fall, harmonic]).T
 
-    changes = _changes(jnp, reading, values)
+    changes = log_changes(jnp, reading, values)
     none = jnp.zeros_like(changes[0])
     features = jax.lax.scan(step, (none, none[risky], none[risky] - 60, 0.0), changes)[1]
     levels = features[..., len(reading.risky) + risky]
@@ -79,7 +74,13 @@ def path_features(reading: Reading, values: Array) -> Array:
     return jnp.concatenate([features, *recent], axis=-1)
 
 
-def _changes(xp: Any, reading: Reading, values: Array) -> Array:
+def is_price(kind: str, column: Floats) -> bool:
+    """Whether a variable of this `Reading` kind, by step and scenario, moves as a price or its return does."""
+    return (kind == "index" and _wanders(column)) or not _persists(column)
+
+
+def log_changes(xp: Any, reading: Reading, values: Array) -> Array:
+    """By step, series and scenario, with any blend last. `xp` is `numpy` or `jax.numpy`."""
     series = []
     for index, (kind, unit) in enumerate(zip(reading.kinds, reading.units, strict=True)):
         value = values[:, index] / unit

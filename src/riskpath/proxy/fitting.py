@@ -38,6 +38,7 @@ def fit_arrays(
     *,
     blend: Sequence[float] | None = None,
     smooth: bool = False,
+    stride: int | None = None,
     plain: bool = False,
     effort: float = 1.0,
     seed: int = 0,
@@ -46,7 +47,7 @@ def fit_arrays(
     """Both are by step, column and scenario, in random order. The last few scenarios only pick the best round.
 
     `blend` weighs the variables into the portfolio that matters most, and `smooth` says that the flows are a large
-    block's. `plain` gives an ordinary LSTM on the raw variables.
+    block's. `stride` is how many steps the LSTM reads at a time. `plain` gives an ordinary LSTM on the raw variables.
     """
     if values.size + flows.size > MAX_INPUTS:
         raise InputError(f"training takes up to {MAX_INPUTS:,} figures, and these are {values.size + flows.size:,}.")
@@ -55,7 +56,7 @@ def fit_arrays(
     reading = (
         None if plain else choose_reading(layout.variables, values[..., :-tuning], () if smooth else seasons, blend)
     )
-    shape = network.choose_shape(len(values), seasons, smooth)
+    shape = network.choose_shape(len(values), seasons, smooth, stride)
     inputs = np.asarray(network.inputs_of(reading, values.astype(np.float32)))
     scales = network.input_scales(inputs[:, :-tuning], plain) | network.output_scales(flows[..., :-tuning], plain)
     learner = _Learner(_examples(layout, scales, inputs, values, flows), values.shape[2] - tuning, shape, plain, effort)

@@ -34,11 +34,13 @@ class Shape(NamedTuple):
     """Of a step in training, relative to a plain LSTM's."""
 
 
-def choose_shape(steps: int, seasons: tuple[int, ...], smooth: bool) -> Shape:
+def choose_shape(steps: int, seasons: tuple[int, ...], smooth: bool, stride: int | None = None) -> Shape:
     """A large block averages its contracts' kinks away. A smaller network then fits it, from fewer scenarios."""
-    if not smooth:
-        return Shape(32, 32, 48, 1, seasons, 1.55)
-    return Shape(24, 16, 32, 3, seasons, 0.65) if steps > 150 else Shape(24, 16, 32, 1, seasons, 1.15)
+    if stride is None or stride >= steps:
+        stride = 3 if smooth and steps > 150 else 1
+    if smooth:
+        return Shape(24, 16, 32, stride, seasons, 0.65 if stride > 1 else 1.15)
+    return Shape(32, 32, 48, stride, seasons, 0.9 if stride > 1 else 1.55)
 
 
 def initial_weights(

@@ -7,8 +7,8 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.proxy.model import Layout, Proxy
-from riskpath.results import Result
-from riskpath.stats import tail_mean
+from riskpath.results import Result, blank_where_nan
+from riskpath.stats import known, tail_mean
 
 TAILS = {"mean": 0.0, "cte70": 0.7, "cte95": 0.95, "cte98": 0.98}
 _WORST = 3
@@ -25,14 +25,14 @@ def r_squared(truth: Floats, estimate: Floats, pooled: bool = False) -> Array:
     return np.where(varies, 1 - np.sum((estimate - truth) ** 2, axis=axes) / np.where(varies, spread, 1), np.nan)
 
 
-def r2_text(score: float) -> str:
+def r2_text(score: float | None) -> str:
     """Rounded down, so that it never claims more than was measured."""
-    return f"{np.floor(score * 1e6) / 1e6:.4%}" if np.isfinite(score) else "constant"
+    return f"{np.floor(score * 1e6) / 1e6:.4%}" if score is not None and np.isfinite(score) else "constant"
 
 
-def comparison(truth: float, proxy: float) -> dict[str, float]:
+def comparison(truth: float, proxy: float) -> dict[str, float | None]:
     """The error is a share of the truth, and positive where the proxy is higher."""
-    return {"exact": truth, "proxy": proxy, "error": (proxy - truth) / abs(truth) if truth else float("nan")}
+    return {"exact": truth, "proxy": proxy, "error": (proxy - truth) / abs(truth) if truth else None}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,11 +74,11 @@ class Validation(Result):
         return {
             "scenarios": len(self.ids),
             "pv_r2": None,
-            key: self.pv_r2,
-            "r2_by_step": self.r2_by_step(),
+            key: known(self.pv_r2),
+            "r2_by_step": blank_where_nan(self.r2_by_step()),
             "components": {
-                name: dict(zip((key, "flow_r2", "r2_by_step"), row, strict=True))
-                for name, row in zip(self.layout.components, scores, strict=True)
+                name: {key: known(whole), "flow_r2": known(flows), "r2_by_step": blank_where_nan(steps)}
+                for name, (whole, flows, steps) in zip(self.layout.components, scores, strict=True)
             },
             "errors": {
                 name: comparison(*(tail_mean(values[-1], level, batch).value for values in (truth, estimate)))

@@ -78,11 +78,11 @@ def lowest(scores: Any) -> float:
 
 
 def _median(scores: Any) -> float:
-    return float(np.nanmedian(scores)) if np.isfinite(scores).any() else math.nan
+    return float(np.median(scores.compressed())) if scores.count() else math.nan
 
 
-def signed(error: float) -> str:
-    return f"{error:+.3%}" if math.isfinite(error) else "n/a"
+def signed(error: float | None) -> str:
+    return f"{error:+.3%}" if error is not None and math.isfinite(error) else "n/a"
 
 
 def _measure(tested: Validation) -> str:

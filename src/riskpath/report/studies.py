@@ -9,7 +9,7 @@ from riskpath.arrays import Floats
 from riskpath.proxy import CashFlowTest, Forecast, Hedge, Nested, Valuation
 from riskpath.proxy.studies.distribution import PERCENTILES, VAR_LEVELS
 from riskpath.proxy.validation import r2_text
-from riskpath.report.annuities import error_text, estimates
+from riskpath.report.annuities import error_text, estimates, value_kind
 from riskpath.report.page import Page, Section, Table
 from riskpath.report.proxies import lowest, proxy_page, signed
 from riskpath.report.wording import money
@@ -53,14 +53,17 @@ def cash_flow_page(result: CashFlowTest, name: str = "your proxy", *, full: bool
 
 def value_page(result: Valuation, name: str = "your proxy", *, full: bool = True) -> Page:
     control, count = result.control, len(result.present_values)
-    headlines = [(money(result.value), "value, unbiased" if control else "value by the proxy; positive is a liability")]
+    kind = value_kind(result.record)
+    meaning = f"{kind}, unbiased" if control else f"{kind} by the proxy; positive is a liability"
+    headlines = [(money(result.value), meaning)]
     headlines.append((error_text(result.standard_error), "standard error" + " from sampling alone" * (not control)))
     text = (
         f"The mean of {count:,} proxy runs. The standard error leaves out the proxy's own error; some runs of the full "
         "model (--check, or --cash-flows) remove that."
     )
-    if control:
+    if control and control.runs_saved is not None:
         headlines.append((f"{money(control.runs_saved)}x", "fewer runs of the full model than it alone would need"))
+    if control:
         text = (
             f"The 95% confidence interval is {money(control.interval[0])} to {money(control.interval[1])}. The mean of "
             f"{count:,} proxy runs, {money(control.proxy_alone.value)}, is corrected by the full model's mean "
@@ -86,7 +89,7 @@ def forecast_page(result: Forecast, name: str = "your proxy", *, full: bool = Tr
         "that year."
     )
     if result.exact:
-        errors = np.array([row["error"] for row in rows[1:]])
+        errors = np.array([row["error"] for row in rows[1:]], float)
         headlines.append(
             (signed(-lowest(-np.abs(errors))).lstrip("+"), "largest error against brute force, from year 1")
         )
@@ -168,8 +171,8 @@ def hedge_page(result: Hedge, name: str = "your proxy", *, full: bool = True) ->
     rows = list(zip(labels, *columns, strict=True))
     parts: list[Any] = [
         f"On {record['outer']:,} real-world paths: the present value of {record['assumptions']['Total']}, less "
-        "the hedge's gains. The greatest deficiency counts all of the insurer's flows to the worst year end, as "
-        "a reserve does.",
+        "the hedge's gains. The greatest deficiency counts all of the insurer's flows to the worst year end, less "
+        "the accounts then in force, as a reserve does.",
         Table(["", *(kind.title() for kind in result.losses)], rows),
         f"The hedge holds equity futures for {record['years']:g} years, reset every {12 // record['rebalance']} "
         f"months to a delta from {record['inner']:,} inner scenarios, at a cost of {record['cost']:.2%} of each trade. "

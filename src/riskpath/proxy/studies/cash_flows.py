@@ -14,7 +14,7 @@ from riskpath.parallel import Workers
 from riskpath.proxy.model import Layout, ModelLike
 from riskpath.proxy.studies.liability import Learned, Liability
 from riskpath.proxy.validation import Validation, r_squared
-from riskpath.results import Result
+from riskpath.results import Result, blank_where_nan
 from riskpath.va.inputs import Policies
 from riskpath.va.kernel import COMPANY_COMPONENTS
 from riskpath.va.scenario_sets import planning_scenarios
@@ -54,7 +54,8 @@ class CashFlowTest(Result):
         total = self.layout.total(self.flows)
         spread = {"lowest": total.min(axis=1), "median": np.median(total, axis=1), "highest": total.max(axis=1)}
         about = {"scenarios": len(self.ids), "period": self.period, "worst_scenario": self.ids[self.worst]}
-        return {**about, "total": spread, **self.scores(), **self.record}
+        scores = {name: blank_where_nan(score) for name, score in self.scores().items()}
+        return {**about, "total": spread, **scores, **self.record}
 
     def table(self) -> dict[str, Any]:
         both = {"": self.flows} | ({} if self.exact is None else {"exact_": self.exact})

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from riskpath.arrays import Array, Floats
-from riskpath.results import Result
+from riskpath.results import Result, blank_where_nan
 from riskpath.stats import Estimate, batch_quantile
 
 PERCENTILES = (5, 25, 50, 75, 95)
@@ -69,8 +69,8 @@ class Nested(Result):
         one_year = [
             {
                 "level": level,
-                "value_at_risk": self.value_at_risk(level)._asdict(),
-                "discounted_value": self.discounted_quantile(level)._asdict(),
+                "value_at_risk": self.value_at_risk(level).summary(),
+                "discounted_value": self.discounted_quantile(level).summary(),
             }
             for level in VAR_LEVELS
         ]
@@ -86,13 +86,16 @@ class Nested(Result):
             "reserve": self.reserves,
             "cash_value": self.cash_values,
         }
-        return index | {
-            name: np.pad(each, ((0, 0), (0, count - each.shape[1])), constant_values=np.nan).ravel()
-            for name, each in figures.items()
-            if each is not None
-        }
+        return index | {name: _filled_out(each, count) for name, each in figures.items() if each is not None}
 
     def plot(self) -> Any:
         from riskpath.proxy.studies.plots import value_fan
 
         return value_fan(self)
+
+
+def _filled_out(figures: Floats, count: int) -> Array:
+    """One column from figures by date and path, blank for the last paths where there are fewer than `count`."""
+    if figures.shape[1] == count:
+        return figures.ravel()
+    return blank_where_nan(np.pad(figures, ((0, 0), (0, count - figures.shape[1])), constant_values=np.nan).ravel())

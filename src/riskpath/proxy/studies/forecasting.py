@@ -18,7 +18,7 @@ from riskpath.proxy.model import ModelLike
 from riskpath.proxy.studies.liability import Learned, Liability
 from riskpath.proxy.validation import comparison
 from riskpath.results import Result
-from riskpath.stats import Estimate, batch_mean
+from riskpath.stats import Estimate, batch_mean, known
 from riskpath.va.inputs import GivenScenarios, Policies, as_source
 
 BACKING = {"bond": 0.8, "cash": 0.2}
@@ -38,8 +38,8 @@ class Forecast(Result):
     record: dict[str, Any]
 
     def rows(self) -> list[dict[str, Any]]:
-        rows = [
-            {"year": year, "proxy": each.value, "standard_error": each.standard_error}
+        rows: list[dict[str, Any]] = [
+            {"year": year, "proxy": each.value, "standard_error": known(each.standard_error)}
             for year, each in enumerate(self.values)
         ]
         for row, exact in zip(rows, self.exact or (), strict=False):
@@ -53,7 +53,7 @@ class Forecast(Result):
 
     def table(self) -> dict[str, Any]:
         rows = self.rows()
-        income = {name: np.append(np.nan, line) for name, line in self.income.items()}
+        income = {name: [None, *line.tolist()] for name, line in self.income.items()}
         return {name: [row[name] for row in rows] for name in rows[0]} | income | self.balance
 
     def plot(self) -> Any:

@@ -31,7 +31,7 @@ class Hedge(Result):
     losses: dict[str, Floats]
     """`unhedged` and `hedged`, by outer path: the present value of the total, less the hedge's gains and costs."""
     deficiencies: dict[str, Floats]
-    """The same for the greatest present value of accumulated outgo at a year end, counting all the insurer's flows."""
+    """The same for the greatest accumulated deficiency at a year end, as a reserve counts it."""
     years: Floats
     deltas: Floats
     """By rebalancing date and outer path: the equity held. Negative is short."""
@@ -43,8 +43,8 @@ class Hedge(Result):
 
     def summary(self) -> dict[str, Any]:
         return {
-            "cte98": {kind: self.capital(kind)._asdict() for kind in self.losses},
-            "greatest_deficiency_cte98": {kind: self.capital(kind, greatest=True)._asdict() for kind in self.losses},
+            "cte98": {kind: self.capital(kind).summary() for kind in self.losses},
+            "greatest_deficiency_cte98": {kind: self.capital(kind, greatest=True).summary() for kind in self.losses},
             "mean": {kind: losses.mean() for kind, losses in self.losses.items()},
             "standard_deviation": {kind: losses.std() for kind, losses in self.losses.items()},
             "opening_delta": self.deltas[0, 0],
@@ -95,12 +95,12 @@ def hedge(
             for index, start in enumerate(starts)
         ]
     )
-    flows = learned.run(
-        paths,
-        lambda _, flows: np.array([learned.layout.total(flows), learned.paid_out(flows)]),
-        workers.silent,
-    )
-    total, outgo = flows * paths.discount()
+
+    def present_values(scenarios: Scenarios, flows: Floats) -> Floats:
+        discount = scenarios.discount()
+        return np.array([discount * learned.layout.total(flows), *learned.discounted_position(discount, flows)])
+
+    total, outgo, accounts = learned.run(paths, present_values, workers.silent)
     gains = {"unhedged": 0.0, "hedged": hedge_gains(paths, deltas, starts.step, end, cost)}
     record = {
         "outer": outer,
@@ -113,7 +113,7 @@ def hedge(
     return Hedge(
         paths.batch,
         {kind: (total - gain).sum(axis=0) for kind, gain in gains.items()},
-        {kind: learned.greatest_deficiency(outgo - gain) for kind, gain in gains.items()},
+        {kind: learned.greatest_deficiency(outgo - gain, accounts) for kind, gain in gains.items()},
         np.array(starts) / per_year,
         deltas,
         record | {"seconds": time.perf_counter() - started} | learned.record(),

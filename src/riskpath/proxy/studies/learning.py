@@ -18,8 +18,9 @@ from riskpath.proxy.studies.liability import Engine, stored_basis, variables_of
 from riskpath.proxy.training import Training, check_settings, finished, fit_with_baseline
 from riskpath.proxy.validation import Validation, comparison, validate_arrays
 from riskpath.stats import tail_terms
+from riskpath.va.deficiency import scenario_reserves
 from riskpath.va.inputs import BasisLike, Policies, as_basis
-from riskpath.va.kernel import COMPANY_COMPONENTS
+from riskpath.va.kernel import COMPANY_COMPONENTS, RULES_REVISION
 from riskpath.va.reserves import LEVELS
 
 _LEAST_PATHS, _USUAL_STEPS, _MOST_STEPS = 64, 1_900_000, 4_000_000
@@ -31,19 +32,41 @@ def train(
     policies: Policies,
     basis: BasisLike,
     *,
+    step: str | None = None,
     paths: int | None = None,
     baseline: bool = True,
     effort: float = 1.0,
     seed: int = 0,
     workers: Workers | None = None,
 ) -> Training:
-    """A proxy of the engine, at the basis's step and horizon.
+    """Train a proxy of the engine, and test it against the engine on fresh scenarios.
 
-    `paths` are the training scenarios: by default as many as about 80 seconds of the engine give, from 512 to 8,192.
+    Parameters
+    ----------
+    policies, basis
+        The block and its assumptions. The engine never runs in longer steps than the basis's.
+    step
+        How much of a scenario the network's memory reads at a time: month, quarter or year. Flows are still
+        learned for each of the basis's steps. A step shorter than the basis's replaces it.
+    paths
+        Training scenarios: by default as many as about 80 seconds of the engine give, from 512 to 8,192.
+    baseline
+        Whether to train a plain LSTM too, to compare.
+    effort
+        Train this many times as long as usual.
+    seed
+        For the scenarios and the first weights.
+    workers
+        Threads, progress, a cluster and a checkpoint for the engine's runs.
     """
     check_settings(effort, seed)
     started, workers = time.perf_counter(), workers or Workers()
-    engine = Engine(policies, as_basis(basis))
+    basis, stride = as_basis(basis), None
+    if step is not None:
+        asked = basis.replace(step=step)
+        basis = asked if asked.length < basis.length else basis
+        stride = round(asked.length / basis.length) if asked.length > basis.length else None
+    engine = Engine(policies, basis)
     market, length, layout, steps = engine.basis.market, engine.basis.length, engine.layout, engine.steps
     if paths is None:
         paths = max(engine.affordable(46, 64, min(8192, _USUAL_STEPS // steps)), 512)
@@ -56,8 +79,8 @@ def train(
         "real_world": engine.scenarios(max(tested, 128), seed_from(random), real_world=True),
     }
     truths = {
-        name: engine.flows(source, workers.part(index, 10), COMPANY_COMPONENTS)
-        for index, (name, source) in enumerate(sources.items())
+        "risk_neutral": engine.flows(sources["risk_neutral"], workers.part(0, 10), COMPANY_COMPONENTS),
+        "real_world": engine.flows(sources["real_world"], workers.part(1, 10)),
     }
     short = engine.shortened(planning_horizon(engine))
     plans = sample_planning(market, length, min(max(tested, 256), 512), seed_from(random)).first(short.steps)
@@ -72,14 +95,20 @@ def train(
         workers.part(5, 10, 5).progress,
         blend=[*engine.mix.values(), 0.0],
         smooth=len(engine.model.block) >= _SMOOTH,
+        stride=stride,
         effort=effort,
         seed=seed,
     )
     validations = {name: _test(fitted.proxy, gather(source), truths[name]) for name, source in sources.items()}
     validations["planning"] = planning_validation(_test(fitted.proxy, plans, planned))
-    about = engine.record() | {"basis": stored_basis(engine.basis), "account_value": engine.accounts.sum()}
+    about: dict[str, Any] = engine.record() | {
+        "basis": stored_basis(engine.basis),
+        "account_value": engine.accounts.sum(),
+        "rules_revision": RULES_REVISION,
+    }
     del about["assumptions"]["Scenarios"]
-    figures = {"reserve": _reserves(engine, validations["real_world"]), **engine.cost(), "seed": seed}
+    reserves = _reserves(engine, fitted.proxy, gather(sources["real_world"]), truths["real_world"])
+    figures = {"reserve": reserves, **engine.cost(), "seed": seed}
     compared = _test(plain, gather(sources["risk_neutral"]), truths["risk_neutral"]) if plain else None
     return finished(fitted, validations, compared, about, figures | {"seconds": time.perf_counter() - started})
 
@@ -88,15 +117,15 @@ def _test(proxy: Proxy, scenarios: Scenarios, truth: Floats) -> Validation:
     return validate_arrays(proxy, scenarios.ids, variables_of(scenarios, proxy.layout.variables), truth)
 
 
-def _reserves(engine: Engine, tested: Validation) -> dict[str, Any]:
+def _reserves(engine: Engine, proxy: Proxy, scenarios: Scenarios, truth: Floats) -> dict[str, Any]:
     """As `va reserve` defines them, with the error also as a share of the excess over cash surrender value."""
     floor = engine.model.cash_surrender_value()
-    greatest = [
-        engine.greatest_deficiency(tested.discount * engine.paid_out(each)) for each in (tested.truth, tested.estimate)
-    ]
-    reserves = np.maximum(engine.accounts.sum() + np.array(greatest), floor)
-    tails = {name: tail_terms(reserves, level).mean(axis=1) for name, level in LEVELS.items()}
+    estimate = proxy.respond(variables_of(scenarios, proxy.layout.variables)).flows
+    positions = [engine.discounted_position(scenarios.discount(), flows) for flows in (truth, estimate)]
+    greatest = np.array([engine.greatest_deficiency(*position) for position in positions])
+    reserves = scenario_reserves(greatest, engine.accounts.sum(), floor)
+    tails = {name: tail_terms(reserves - floor, level).mean(axis=1) for name, level in LEVELS.items()}
     return {
-        name: comparison(*pair) | {"excess_over_cash_value": comparison(*(pair - floor))}
-        for name, pair in tails.items()
+        name: comparison(*(floor + excess)) | {"excess_over_cash_value": comparison(*excess)}
+        for name, excess in tails.items()
     }

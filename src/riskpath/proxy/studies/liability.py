@@ -18,11 +18,11 @@ from riskpath.parallel import Workers
 from riskpath.proxy.model import Layout, ModelLike, Proxy, as_proxy, range_record
 from riskpath.proxy.training import origin
 from riskpath.va.basis import Basis
+from riskpath.va.deficiency import OUTGO, accumulated_deficiencies
 from riskpath.va.engine import Run, Wanted
 from riskpath.va.inputs import Policies, as_block
-from riskpath.va.kernel import BALANCES, COMPANY_COMPONENTS, VALUE_COMPONENTS
+from riskpath.va.kernel import BALANCES, COMPANY_COMPONENTS, RULES_REVISION, VALUE_COMPONENTS
 from riskpath.va.model import build_model
-from riskpath.va.reserves import OUTGO
 from riskpath.va.valuation import SIGNS
 
 OUTPUTS = (*COMPANY_COMPONENTS, *BALANCES)
@@ -72,9 +72,20 @@ class Liability(ABC):
         """By step and scenario."""
         return self.outgo @ flows[:, : len(self.outgo)]
 
-    def greatest_deficiency(self, discounted: Floats) -> Floats:
-        """At any year end, from discounted outgo by step and scenario."""
-        return np.add.reduceat(discounted, range(0, len(discounted), self.per_year)).cumsum(axis=0).max(axis=0)
+    def balances(self, flows: Floats) -> tuple[Floats, Floats]:
+        """The accounts and the surrender charges in force, by step and scenario. Another model's proxy has none."""
+        if not self.layout.levels:
+            return np.zeros_like(flows[:, 0]), np.zeros_like(flows[:, 0])
+        accounts, charges = flows[:, len(self.layout.components) :].swapaxes(0, 1)
+        return accounts, charges
+
+    def discounted_position(self, discount: Floats, flows: Floats) -> Floats:
+        """The present values of outgo and of the accounts in force, each by step and scenario."""
+        return discount * np.array([self.paid_out(flows), self.balances(flows)[0]])
+
+    def greatest_deficiency(self, outgo: Floats, accounts: Floats) -> Floats:
+        """By scenario, from the two parts of a `discounted_position`."""
+        return accumulated_deficiencies(outgo, accounts, self.per_year).max(axis=0)
 
     def check_years(self, years: int, place: str) -> None:
         last = math.ceil(self.steps / self.per_year) - 1
@@ -108,7 +119,8 @@ class Engine(Liability):
 
     def record(self) -> dict[str, Any]:
         made = self.runs[0].record()
-        return {name: made[name] for name in ("version", "assumptions", "input_hashes", "in_force_at_horizon")}
+        kept = ("version", "assumptions", "input_hashes", "in_force_at_horizon", "rates_certain")
+        return {name: made[name] for name in kept}
 
     def shortened(self, steps: int) -> "Engine":
         """Flows do not depend on the horizon, so a shorter one gives the first of them for less."""
@@ -129,6 +141,7 @@ class Learned(Liability):
         self.proxy = as_proxy(model)
         self.basis, self.layout, self.steps = basis_of(self.proxy), self.proxy.layout, self.proxy.steps
         self._ranges: list[tuple[int, int]] = []
+        point_out_old_rules(self.proxy)
 
     def respond(self, scenarios: Scenarios) -> Floats:
         flows, outside = self.proxy.respond(variables_of(scenarios, self.layout.variables), Workers(1))
@@ -149,7 +162,8 @@ class Learned(Liability):
         return np.concatenate(results, axis=-1)
 
     def record(self) -> dict[str, Any]:
-        return range_record(*np.sum(self._ranges, axis=0).tolist()) | origin(self.proxy)
+        ranges = range_record(*np.sum(self._ranges, axis=0).tolist())
+        return ranges | origin(self.proxy) | {"rates_certain": not self.basis.market.rate_volatility}
 
     def engine(self, policies: Policies) -> Engine:
         """The full model, to check against."""
@@ -158,9 +172,23 @@ class Learned(Liability):
         engine = Engine(policies, self.basis)
         if engine.steps != self.steps:
             raise InputError(f"run for {engine.steps} steps, and the proxy's ran for {self.steps}.", "the policies")
-        if engine.model.block.digest() != self.proxy.about["input_hashes"]["policies"]:
+        is_other_block = engine.model.block.digest() != self.proxy.about["input_hashes"]["policies"]
+        if is_other_block and not _learned_old_rules(self.proxy):
             warn(f"{engine.model.block.table.name} is not the block that the proxy was trained on.")
         return engine
+
+
+def _learned_old_rules(proxy: Proxy) -> bool:
+    return bool(proxy.layout.levels) and proxy.about.get("rules_revision", 1) < RULES_REVISION
+
+
+def point_out_old_rules(proxy: Proxy) -> None:
+    """A saved proxy answers as it always did, though the engine that it learned may have changed since."""
+    if _learned_old_rules(proxy):
+        warn(
+            f"this proxy learned the engine of riskpath {proxy.about['version']}, whose rules for withdrawal benefits "
+            "and fees on a base have since been corrected. Train it again if its block has any."
+        )
 
 
 def each_chunk(source: Source, work: Callable[[Scenarios], Floats], workers: Workers) -> Floats:

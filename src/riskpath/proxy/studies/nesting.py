@@ -19,11 +19,13 @@ from riskpath.proxy.studies.distribution import Nested
 from riskpath.proxy.studies.liability import Engine, Learned, Liability, discount_from
 from riskpath.proxy.studies.polynomials import LeastSquares
 from riskpath.stats import batch_mean, tail_terms
+from riskpath.va.deficiency import scenario_reserves
 from riskpath.va.inputs import BasisLike, Policies, as_basis
 from riskpath.va.kernel import VALUE_COMPONENTS
 
 MAX_OUTER, MAX_INNER, MAX_RUNS = 100_000, 65_536, 1_000_000
 _AT_ONCE = 65_536
+_MOST_RUNS_BY_DATES = 20_000_000
 _DEEPER = 4
 """A tail needs more inner scenarios than a mean, so reserves get this many times more, on as many times fewer paths."""
 _CHECKED = (0.005, 0.05, 0.25, 0.5, 0.75, 0.95, 0.995)
@@ -95,11 +97,13 @@ def least_squares(
     started, engine = time.perf_counter(), Engine(policies, as_basis(basis))
     plan = _plan(engine, years, 8192 if outer is None else outer, 2, None, seed)
     runs = engine.affordable(30, 1024, max(min(2**19, 20_000_000 // engine.steps), 1024)) if runs is None else runs
-    check_count(runs, 64, MAX_RUNS, "runs")
+    most_runs = min(MAX_RUNS, _MOST_RUNS_BY_DATES // len(plan.starts))
+    check_count(runs, 64, most_runs, "runs")
     fitted = LeastSquares(engine, plan.starts, runs, plan.random, workers or Workers())
     values, paid = np.stack([fitted(plan.outer, start) for start in plan.starts], axis=1)
     # Today's value is the risk-neutral mean of the first year's flows and the fitted value after them.
-    year = gather(Generator(engine.basis.market, engine.basis.length, plan.starts[0], 2**15, seed_from(plan.random)))
+    market, length = engine.basis.market, engine.basis.length
+    year = gather(Generator(market, length, plan.starts[0], 2**15, seed_from(plan.random), key_year=1))
     later, first = fitted(year, plan.starts[0])
     today = float(np.mean(first + year.discount()[-1] * later))
     record = _record(engine, plan, seed, started) | engine.cost()
@@ -158,13 +162,9 @@ def _plan(
         )
     basis, random = liability.basis, np.random.default_rng([seed, 5])
 
-    def real_world(years: int, prefix: Scenarios | None = None) -> Scenarios:
-        size = (years * per_year, outer, seed_from(random))
-        return gather(Generator(basis.market, basis.length, *size, real_world=True, prefix=prefix))
-
-    # The first year is made alone, so that the most even of the random numbers go to the value at risk.
-    first = real_world(1)
-    paths = replace(real_world(dates[-1], first), batch=first.batch) if len(dates) > 1 else first
+    # The most even of the random numbers go to the first year, and so to the value at risk.
+    size = (dates[-1] * per_year, outer, seed_from(random))
+    paths = gather(Generator(basis.market, basis.length, *size, real_world=True, key_year=1))
     return _Plan(dates, [year * per_year for year in dates], paths, inner, random)
 
 
@@ -221,9 +221,11 @@ def _reserves(liability: Liability, plan: _Plan, start: int, level: float, worke
     """By outer path: the CTE over real-world inner scenarios less cash surrender value, and that value."""
 
     def reduce(scenarios: Scenarios, flows: Floats) -> Floats:
-        accounts, charges = flows[start - 1, -2:] if liability.layout.levels else np.zeros((2, scenarios.count))
-        greatest = liability.greatest_deficiency(discount_from(scenarios, start) * liability.paid_out(flows[start:]))
-        return np.array([np.maximum(greatest + charges, 0), accounts - charges])
+        accounts, charges = (balance[start - 1] for balance in liability.balances(flows))
+        position = liability.discounted_position(discount_from(scenarios, start), flows[start:])
+        cash_value = accounts - charges
+        reserves = scenario_reserves(liability.greatest_deficiency(*position), accounts, cash_value)
+        return np.array([reserves - cash_value, cash_value])
 
     def summarise(figures: Floats) -> Floats:
         return np.array([tail_terms(figures[0], level).mean(axis=-1), figures[1, :, 0]])
@@ -259,9 +261,9 @@ def _check(learned: Learned, engine: Engine, plan: _Plan, values: Floats, worker
     return rows
 
 
-def _relative_error(estimate: Floats, exact: Floats) -> float:
+def _relative_error(estimate: Floats, exact: Floats) -> float | None:
     """Root mean square, as a share of the values' own."""
-    return float(np.linalg.norm(estimate - exact) / (np.linalg.norm(exact) or np.nan))
+    return float(np.linalg.norm(estimate - exact) / np.linalg.norm(exact)) if exact.any() else None
 
 
 def _discount(plan: _Plan) -> Array:

@@ -16,23 +16,31 @@ from riskpath.proxy.studies.liability import Engine
 from riskpath.va.kernel import VALUE_COMPONENTS
 
 _DEGREE, _PATH_DEGREE, _FOLDS, _ROWS_AT_ONCE = 7, 4, 5, 8192
+_WIDER = 1.25
+_LATER_SHARE, _RISK_NEUTRAL_SHARE = 0.25, 0.25
+"""Of all runs, those that branch after the first date; and of the rest, those that are risk-neutral from today."""
 
 Polynomial = Callable[[Floats], Floats]
 
 
 class LeastSquares:
-    """Each run is a widened real-world path up to the first date and risk-neutral after it, so that every run serves
-    every date. Runs come in pairs that share that start and then move in opposite ways."""
+    """A run follows a widened path up to one of the dates and is risk-neutral after it, so it serves that date and
+    every later one. Runs come in pairs that share the path and then move in opposite ways.
+
+    The paths must cover every state that a fit is asked about, however little volatility spreads them: real-world
+    ones at each date, and risk-neutral ones at the first, which give today's value.
+    """
 
     def __init__(
         self, engine: Engine, starts: list[int], runs: int, random: np.random.Generator, workers: Workers
     ) -> None:
         market, self._mix = engine.basis.market, engine.mix
+        widened = min(_WIDER * max(market.volatility(True), market.volatility(False)), 0.99)
         wide = market.replace(
-            real_world_volatility=min(1.25 * max(market.volatility(True), market.volatility(False)), 0.99),
-            rate_volatility=min(1.25 * market.rate_volatility, 0.05),
+            equity_volatility=widened,
+            real_world_volatility=widened,
+            rate_volatility=min(_WIDER * market.rate_volatility, 0.05),
         )
-        first = gather(Generator(wide, engine.basis.length, starts[0], runs // 2, seed_from(random), real_world=True))
 
         def reduce(scenarios: Scenarios, flows: Floats) -> Floats:
             paid = (scenarios.discount() * engine.layout.total(flows)).cumsum(axis=0)
@@ -43,17 +51,36 @@ class LeastSquares:
                 ]
             )
 
-        source = engine.scenarios(2 * first.count, seed_from(random), prefix=first)
-        samples, folds = engine.run(source, reduce, workers, VALUE_COMPONENTS), source.batch % _FOLDS
-        self._fits = {
-            start: [fit_polynomial(sample[2:], target, folds) for target in sample[:2]]
-            for start, sample in zip(starts, samples, strict=True)
-        }
+        designs = _designs(starts, runs // 2)
+        parts, branches, folds = [], [], []
+        for index, (branch, real_world, pairs) in enumerate(designs):
+            length, key_year = engine.basis.length, branch // engine.per_year
+            paths = Generator(wide, length, branch, pairs, seed_from(random), real_world=real_world, key_year=key_year)
+            source = engine.scenarios(2 * pairs, seed_from(random), prefix=gather(paths))
+            parts.append(engine.run(source, reduce, workers.part(index, len(designs)), VALUE_COMPONENTS))
+            branches.append(np.full(source.count, branch))
+            folds.append(source.batch % _FOLDS)
+        samples, branch_of, fold_of = (np.concatenate(each, axis=-1) for each in (parts, branches, folds))
+        self._fits = {}
+        for start, sample in zip(starts, samples, strict=True):
+            serves = branch_of <= start
+            targets, state = np.split(sample[:, serves], [2])
+            self._fits[start] = [fit_polynomial(state, target, fold_of[serves]) for target in targets]
 
     def __call__(self, outer: Scenarios, start: int) -> Floats:
         """By scenario: the value after `start` steps, and the present value of what was paid until then."""
         state = _state(outer, start, self._mix)
         return np.array([fit(state) for fit in self._fits[start]])
+
+
+def _designs(starts: list[int], pairs: int) -> list[tuple[int, bool, int]]:
+    """For each kind of run: the step at which it branches, whether it is real-world until then, and its pairs."""
+    first, *later = starts
+    each_later = max(round(_LATER_SHARE * pairs / len(later)), _FOLDS) if later else 0
+    early = max(pairs - each_later * len(later), 2 * _FOLDS)
+    risk_neutral = max(round(_RISK_NEUTRAL_SHARE * early), _FOLDS)
+    opening = [(first, True, early - risk_neutral), (first, False, risk_neutral)]
+    return [*opening, *((start, True, each_later) for start in later)]
 
 
 def _state(scenarios: Scenarios, start: int, mix: Mapping[str, float]) -> Floats:

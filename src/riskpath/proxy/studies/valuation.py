@@ -14,22 +14,25 @@ from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError
 from riskpath.files.table import TableSource
 from riskpath.market import Scenarios
+from riskpath.market.martingale import check_risk_neutral
 from riskpath.market.scenarios import gather
 from riskpath.market.shocks import BATCHES
 from riskpath.parallel import Workers
 from riskpath.proxy.exports import scenarios_for, unseen
 from riskpath.proxy.model import Layout, ModelLike, as_proxy, range_record
 from riskpath.proxy.studies.design import seed_from
-from riskpath.proxy.studies.liability import Learned, variables_of
+from riskpath.proxy.studies.liability import Learned, basis_of, variables_of
+from riskpath.proxy.studies.traded import market_of
 from riskpath.proxy.tables import positions_in, read_series
 from riskpath.proxy.training import origin
 from riskpath.proxy.validation import Validation, validate_arrays
 from riskpath.results import Result
-from riskpath.stats import Estimate, batch_mean, estimates_table
+from riskpath.stats import Estimate, batch_mean, estimates_table, known
 from riskpath.va.inputs import GivenScenarios, Policies
 from riskpath.va.kernel import COMPANY_COMPONENTS
 
 _MOST_RUNS_BY_STEPS = 4_000_000
+_STEPS_AT_ONCE = 1_000_000
 
 
 class Control(NamedTuple):
@@ -39,7 +42,7 @@ class Control(NamedTuple):
     proxy_alone: Estimate
     interval: tuple[float, float]
     """95% confidence, for the unbiased value."""
-    runs_saved: float
+    runs_saved: float | None
     """How many times as many runs the full model alone would need for the same standard error."""
 
 
@@ -57,13 +60,13 @@ class Valuation(Result):
     def summary(self) -> dict[str, Any]:
         control = self.control and {
             "engine_runs": len(self.control.validation.ids),
-            "proxy_alone": self.control.proxy_alone._asdict(),
+            "proxy_alone": self.control.proxy_alone.summary(),
             "confidence_interval": self.control.interval,
             "runs_saved": self.control.runs_saved,
-            "pv_r2": self.control.validation.pv_r2,
+            "pv_r2": known(self.control.validation.pv_r2),
         }
-        components = {name: estimate._asdict() for name, estimate in self.components.items()}
-        values = {"value": self.value, "standard_error": self.standard_error, "components": components}
+        components = {name: estimate.summary() for name, estimate in self.components.items()}
+        values = Estimate(self.value, self.standard_error).summary() | {"components": components}
         return {**values, "paths": len(self.present_values), "control_variate": control, **self.record}
 
     def table(self) -> dict[str, Any]:
@@ -101,7 +104,7 @@ def value(
         few = learned.scenarios(engine_runs, seed_from(np.random.default_rng([seed, 4])))
         truth, batch = engine.flows(few, workers.part(1, 2), COMPANY_COMPONENTS), few.batch
         tested = validate_arrays(learned.proxy, few.ids, variables_of(gather(few), layout.variables), truth)
-    record = learned.record() | {"seed": seed, "seconds": time.perf_counter() - started}
+    record = learned.record() | {"seed": seed, "real_world": False, "seconds": time.perf_counter() - started}
     return _valuation(layout, present, many.batch, tested, batch, record)
 
 
@@ -110,26 +113,47 @@ def value_files(
     scenarios: GivenScenarios,
     cash_flows: "TableSource | None" = None,
     *,
+    real_world: bool = False,
     workers: Workers | None = None,
 ) -> Valuation:
-    """The mean over your own scenarios, taken to be independent and equally likely. With the full model's
-    `cash_flows` for some of them, chosen at random and not trained on, it is unbiased."""
+    """The mean present value over your own scenarios.
+
+    Parameters
+    ----------
+    model
+        A proxy, or its file.
+    scenarios
+        They are taken to be independent and equally likely, and must pass the martingale test.
+    cash_flows
+        The full model's, for some scenarios chosen at random and not trained on. They make the value unbiased.
+    real_world
+        The scenarios have risk premia. The result is then an expected present value, and no market value.
+    workers
+        Threads and progress.
+    """
     proxy = as_proxy(model)
     layout, given = proxy.layout, scenarios_for(proxy, scenarios)
     if layout.rate is None:
         raise InputError("was fitted with no rate, so it cannot discount. Fit it with one.", "the proxy")
     if len(given.values) < proxy.steps:
         raise InputError(f"has {len(given.values)} steps, and a value needs all {proxy.steps}.", given.name)
+    market = market_of(proxy, given)
+    if not real_world:
+        check_risk_neutral(market, market.funds, basis_of(proxy).market.yields if proxy.about.get("basis") else None)
     tested = None
     if cash_flows is not None:
         flows = read_series(cash_flows, layout.components)
         few = given.pick(positions_in(given, flows, every=False))
         fresh = unseen(proxy, few)
         tested = validate_arrays(proxy, few.ids[fresh], few.values[..., fresh], flows.values[..., fresh])
-    estimate, outside = proxy.respond(given.values, workers)
-    record = {"seed": None, **range_record(int(outside.sum()), len(outside)), **origin(proxy)}
-    present = _present_values(layout, layout.discount(given.values), estimate)
-    return _valuation(layout, present, np.arange(len(outside)), tested, tested and np.arange(len(tested.ids)), record)
+    present, outside = [], 0
+    for values in np.array_split(given.values, -(-given.values[:, 0].size // _STEPS_AT_ONCE), axis=-1):
+        response = proxy.respond(values, workers)
+        present.append(_present_values(layout, layout.discount(values), response.flows))
+        outside += int(response.outside.sum())
+    about = {"seed": None, "real_world": real_world, "rates_certain": market.rates_certain}
+    record = about | range_record(outside, market.count) | origin(proxy)
+    return _valuation(layout, np.hstack(present), market.batch, tested, tested and np.arange(len(tested.ids)), record)
 
 
 def _present_values(layout: Layout, discount: Floats, flows: Floats) -> Floats:
@@ -159,7 +183,7 @@ def _valuation(
         mean, error = estimates[-1]
         reach = float(stdtrit(min(batch.max(), tested_batch.max()), 0.975)) * error
         # The full model's scenarios scatter as the proxy's do, so as many runs would give it the same error.
-        saved = len(batch) * (alone.standard_error / error) ** 2 / len(tested_batch) if error else float("nan")
+        saved = len(batch) * (alone.standard_error / error) ** 2 / len(tested_batch) if error else None
         control = Control(tested, alone, (mean - reach, mean + reach), saved)
     components = dict(zip(layout.components, estimates[:-1], strict=False))
     return Valuation(*estimates[-1], components, present[-1], control, record)
