@@ -102,6 +102,7 @@ def test_the_terminals_table_has_both_for_the_plan_and_every_rule(make):
     parts = [part for section in advice_page(advice, full=False).sections for part in section.parts]
     (table,) = (part for part in parts if isinstance(part, Table) and "Savings run out" in part.header)
     summary = advice.summary()
+    assert summary["bad_case_spending"] == advice.outcomes.spending[0, summary["bad_case_age"] - advice.plan.age]
     for row, figures in zip(table.rows[-8:], [summary, *summary["rules"].values()], strict=True):
         assert float(row[-2].strip("under %")) == pytest.approx(100 * figures["run_out_probability"], abs=0.1)
         assert float(row[-1].replace(",", "")) == pytest.approx(figures["bad_case_spending"], abs=0.5)

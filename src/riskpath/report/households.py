@@ -75,7 +75,10 @@ def this_year(advice: HouseholdAdvice) -> list[str]:
     if done["required_distribution"]:
         told.append(f"That meets the required distribution of {money(done['required_distribution'])}.")
     elif (start := required_start(plan)) and plan.accounts and plan.accounts.deferred:
-        told.append(f"No distribution is required this year. They are required {start}.")
+        if plan.partner:
+            told.append(f"The tax-deferred account is taken to be yours, with distributions required {start}.")
+        else:
+            told.append(f"No distribution is required this year. They are required {start}.")
     if done["convert"] > least:
         told.append(f"Convert {money(done['convert'])} from the tax-deferred account to the tax-free one.")
     if plan.tax:

@@ -14,13 +14,13 @@ from riskpath.market.returns import portfolio_return
 from riskpath.results import Result
 from riskpath.retire.assumptions import assumptions
 from riskpath.retire.household.layout import Stage
-from riskpath.retire.outcomes import percentiles
 from riskpath.retire.plan import Plan
 from riskpath.retire.plan_file import lay_out
 from riskpath.retire.policy import Action
 from riskpath.retire.problem import Problem
 from riskpath.retire.risks import age_quantile
 from riskpath.retire.simulate import Paths, draw_outcomes, first_time_alive, generator, simulate
+from riskpath.retire.spread import percentiles
 from riskpath.stats import mean_of
 
 if TYPE_CHECKING:

@@ -9,11 +9,11 @@ from plotly.graph_objects import Figure
 from riskpath import charts
 from riskpath.arrays import Floats
 from riskpath.retire.benchmark_rules import title_of
-from riskpath.retire.outcomes import PERCENTILES
 from riskpath.retire.plan import Plan
 from riskpath.retire.plan_file import lay_out
 from riskpath.retire.policy import Policy, State, decide
 from riskpath.retire.problem import problem_of
+from riskpath.retire.spread import PERCENTILES
 
 if TYPE_CHECKING:
     from riskpath.retire.checking import Check

@@ -8,12 +8,11 @@ import numpy as np
 from riskpath.arrays import Array, Floats
 from riskpath.retire.problem import Problem
 from riskpath.retire.simulate import Paths, first_time_alive
+from riskpath.retire.spread import percentiles
 from riskpath.stats import weighted_quantile
 
-BAD_CASE_LEVEL = 0.05
-"""The bad case is the worst one life in twenty."""
 LATE_SURVIVAL = 0.25
-"""It is taken in the last year that this share of people reach."""
+"""The bad case is taken in the last year that this share of people reach."""
 SAVINGS_GONE_BELOW = 0.01
 """Of a typical year's spending. Many policies leave small change, and never exactly nothing."""
 _ROUNDING = 1e-12
@@ -66,11 +65,11 @@ def risks_of(problem: Problem, paths: Paths) -> Risks:
     # A household's tax arithmetic leaves rounding where one person has exactly nothing.
     nothing = 0.0 if paths.alive is None else _ROUNDING * problem.typical_spending
     year = late_year(problem)
-    weights = np.ones(paths.spending.shape[1]) if paths.alive is None else paths.alive[year]
+    late_spending = percentiles(paths.spending[[year]], None if paths.alive is None else paths.alive[[year]])
     return Risks(
         run_out_probability=min(float(run_out_by_year.sum()), 1.0) if has_savings.any() else None,
         run_out_age=age_quantile(problem, run_out_by_year, 0.5),
-        bad_case_spending=float(quantiles(paths.spending[year], weights, np.array([BAD_CASE_LEVEL]))[0]),
+        bad_case_spending=float(late_spending[0, 0]),
         bad_case_age=problem.plan.age + year,
         ruin_probability=chance_of(paths.spending <= nothing),
         halved_probability=chance_of(paths.spending < paths.spending[0] / 2),
@@ -81,14 +80,6 @@ def risks_of(problem: Problem, paths: Paths) -> Risks:
 def late_year(problem: Problem) -> int:
     """The last year that a quarter of people reach, or of couples, with one of the two alive."""
     return int(np.sum(problem.life.survival() >= LATE_SURVIVAL)) - 1
-
-
-def quantiles(values: Floats, weights: Floats, levels: Floats) -> Floats:
-    """At each level, the least value with more than that share of the weight at or below it."""
-    order = np.argsort(values)
-    weight_so_far = np.cumsum(weights[order])
-    places = np.searchsorted(weight_so_far, levels * weight_so_far[-1], side="right")
-    return values[order[np.minimum(places, len(values) - 1)]]
 
 
 def age_quantile(problem: Problem, chance_by_year: Floats, level: float) -> int | None:
