@@ -2,9 +2,14 @@ import logging
 import os
 import signal
 import socket
+import time
+from contextlib import contextmanager
+from dataclasses import replace
 
+import dask
 import distributed
 import numpy as np
+import pandas as pd
 import pytest
 
 from riskpath import cluster, proxy, trade, va
@@ -15,13 +20,21 @@ BASIS = va.example_basis().replace(step="year", years=8)
 pytestmark = pytest.mark.filterwarnings("ignore:The horizon of")
 
 
-@pytest.fixture(scope="module")
-def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "silence_logs": logging.CRITICAL}
+@contextmanager
+def local_client(workers):
+    options = {"threads_per_worker": 1, "dashboard_address": "127.0.0.1:0", "silence_logs": logging.CRITICAL}
     with (
-        distributed.LocalCluster(host="127.0.0.1", **options) as local,
+        # Otherwise a worker that is down again 15 seconds after it was first killed is never replaced.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        distributed.LocalCluster(workers, host="127.0.0.1", **options) as local,
         distributed.Client(local, set_as_default=False) as client,
     ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local_client(workers=2) as client:
         yield client
 
 
@@ -30,6 +43,7 @@ def block():
     return va.sample_block(2500, BASIS)
 
 
+@pytest.mark.filterwarnings("ignore:this proxy learned the engine")
 def test_on_a_cluster(client, block, monkeypatch, riskpath):
     sent, scatter, workers = [], client.scatter, va.Workers(executor=client)
     monkeypatch.setattr(
@@ -53,7 +67,7 @@ def test_on_a_cluster(client, block, monkeypatch, riskpath):
 
     model = __file__.replace("test_cluster.py", "proxy/stored/proxy-format-1.safetensors")
     far, near = (proxy.nested(model, years=[1], outer=64, inner=4, workers=each).table() for each in (workers, None))
-    assert far == {name: pytest.approx(column, rel=1e-12, nan_ok=True) for name, column in near.items()}
+    pd.testing.assert_frame_equal(pd.DataFrame(far), pd.DataFrame(near), rtol=1e-12, atol=1e-12)
 
     def kill_one(done, total, figures):
         if done == 2:
@@ -67,6 +81,62 @@ def test_on_a_cluster(client, block, monkeypatch, riskpath):
     monkeypatch.setattr(cluster, "__version__", "0.0.1")
     with pytest.raises(InputError, match=r"worker tcp.*: has riskpath .*, and this is 0\.0\.1"):
         va.Workers(executor=client)
+
+
+def kill(client, addresses):
+    """Returns once the scheduler has noticed. Each worker's nanny then starts another."""
+    for process in client.run(os.getpid, workers=list(addresses)).values():
+        os.kill(process, signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+    while set(addresses) & set(client.nthreads()):
+        time.sleep(0.05)
+
+
+def keep_one_copy(client):
+    """As Dask's memory manager does by itself. Returns a worker that then holds some data alone."""
+    holders = client.who_has()
+    client.replicate([distributed.Future(key, client) for key in holders if key.startswith("bytes")], n=1)
+    return next(workers[0] for key, workers in client.who_has().items() if key.startswith("bytes") and workers)
+
+
+@pytest.mark.parametrize("lost", ["the holder", "all"])
+@pytest.mark.parametrize("during", [False, True])
+def test_workers_that_hold_the_data_can_be_lost(client, lost, during):
+    numbers = np.random.default_rng(0).random((40, 1000))
+    client.wait_for_workers(2)
+
+    def lose():
+        kill(client, client.nthreads() if lost == "all" else [keep_one_copy(client)])
+
+    def row_sums(each):
+        return [total for _, total in each.map(lambda row: numbers[row].sum(), range(len(numbers)))]
+
+    workers = va.Workers(executor=client)
+    expected = [row.sum() for row in numbers]
+    assert row_sums(workers) == expected
+    if during:
+        assert row_sums(replace(workers, progress=lambda done, *_: done == 3 and lose())) == expected
+    else:
+        lose()
+    assert row_sums(workers) == expected
+
+
+@pytest.mark.slow
+def test_a_block_is_valued_again_after_every_worker_is_replaced(client, block):
+    workers = va.Workers(executor=client)
+    expected = va.value(block, BASIS, paths=256).value
+    for replace_all in (lambda: kill(client, client.nthreads()), client.restart):
+        assert va.value(block, BASIS, paths=256, workers=workers).value == expected
+        replace_all()
+    assert va.value(block, BASIS, paths=256, workers=workers).value == expected
+
+
+def test_a_cluster_that_loses_its_last_worker_is_an_error(monkeypatch):
+    monkeypatch.setattr(cluster, "TIMEOUT", 1)
+    monkeypatch.setattr(cluster, "REPLACEMENT_TIMEOUT", 1)
+    with local_client(workers=1) as client:
+        workers = va.Workers(progress=lambda *_: client.cluster.scale(0), executor=client)
+        with pytest.raises(InputError, match="no workers"):
+            list(workers.map(time.sleep, [0.05] * 1000))
 
 
 def test_a_scheduler_that_does_not_answer(riskpath, monkeypatch):

@@ -3,8 +3,9 @@
 import asyncio
 import hashlib
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 from riskpath import __version__
@@ -14,8 +15,18 @@ with needing("cluster", "A cluster"):
     import cloudpickle
     import distributed
 
-TIMEOUT, _LARGE, _MOST_KEPT = 5, 16_384, 64
+TIMEOUT = 5
+"""Seconds to wait for a scheduler, and for its first worker."""
+REPLACEMENT_TIMEOUT = 60
+"""Seconds to wait for a new worker, once all have been lost."""
+_LARGE_ARRAY_BYTES = 16_384
+_MOST_KEPT = 64
+_RUN_AGAIN = "Run again; with --checkpoint, finished chunks are kept."
 _loaded: dict[str, Callable[[Any], Any]] = {}
+
+
+class WorkLost(InputError):
+    """Chunks or their data went with a worker. Sending them again may succeed."""
 
 
 class Cluster:
@@ -44,31 +55,47 @@ class Cluster:
 
     @property
     def threads(self) -> int:
-        return max(sum(self.client.nthreads().values()), 1)
+        """Of all the workers together."""
+        with self._noticing_losses():
+            return max(sum(self.client.nthreads().values()), 1)
 
     def submitter(self, work: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        """Large arrays, such as a block's, are named by their content and so go to each worker once for all runs."""
+        """Send `work` to the workers, and give a function that starts it on a chunk and returns the future.
+
+        Large arrays, such as a block's, are named by their content and so go to each worker once for all runs.
+        """
         arrays: list[pickle.PickleBuffer] = []
 
         def stays_inside(buffer: pickle.PickleBuffer) -> bool:
-            arrays.extend([buffer] * (large := buffer.raw().nbytes >= _LARGE))
-            return not large
+            if buffer.raw().nbytes < _LARGE_ARRAY_BYTES:
+                return True
+            arrays.append(buffer)
+            return False
 
         code = cloudpickle.dumps(work, 5, stays_inside)
-        names, parts = zip(
-            *(self._send(bytes(each)) for each in (code, *(array.raw() for array in arrays))), strict=True
-        )
+        self._wait_for_a_worker()
+        sent = [self._send(bytes(data)) for data in (code, *(array.raw() for array in arrays))]
+        names, parts = zip(*sent, strict=True)
         name = hashlib.sha256("".join(names).encode()).hexdigest()
-        return lambda chunk: self.client.submit(_run, __version__, name, chunk, *parts, pure=False)
+
+        def submit(chunk: Any) -> Any:
+            with self._noticing_losses():
+                return self.client.submit(_run, __version__, name, chunk, *parts, pure=False)
+
+        return submit
 
     def result(self, future: Any) -> Any:
-        try:
-            return future.result()
-        except (CancelledError, OSError, distributed.KilledWorker) as error:
-            raise InputError(
-                f"was lost part-way ({type(error).__name__}). Run again; with --checkpoint, finished chunks are kept.",
-                self.name,
-            ) from None
+        """Wait for a chunk's `future`, for as long as there is a worker to run it."""
+        patience = TIMEOUT
+        with self._noticing_losses():
+            while True:
+                try:
+                    return future.result(timeout=patience)
+                except TimeoutError:
+                    if future.status == "error":
+                        raise
+                self._wait_for_a_worker()
+                patience *= 2  # A large result may need longer just to arrive.
 
     def close(self) -> None:
         self._sent.clear()
@@ -83,9 +110,35 @@ class Cluster:
 
     def _send(self, data: bytes) -> tuple[str, Any]:
         name = hashlib.sha256(data).hexdigest()
-        future = self._sent.pop(name, None) or self.client.scatter([data], broadcast=True, hash=False)[0]
-        self._sent = dict([*self._sent.items(), (name, future)][-_MOST_KEPT:])
+        future = self._sent.pop(name, None)
+        # Dask trims spare copies, so the data may have gone with a single worker.
+        if future is None or future.status != "finished":
+            # A worker that dies while it receives data makes Dask raise any of several errors.
+            with self._noticing_losses(AssertionError, KeyError, RuntimeError, ValueError):
+                [future] = self.client.scatter([data], broadcast=True, hash=False, timeout=TIMEOUT)
+        self._sent[name] = future
+        if len(self._sent) > _MOST_KEPT:
+            del self._sent[next(iter(self._sent))]  # The one that has been unused for longest.
         return name, future
+
+    @contextmanager
+    def _noticing_losses(self, *other_signs: type[Exception]) -> Iterator[None]:
+        try:
+            yield
+        except (CancelledError, OSError, distributed.KilledWorker, *other_signs) as error:
+            # News of what was lost can lag behind, so nothing that was sent is relied on.
+            self._sent.clear()
+            raise WorkLost(f"was lost part-way ({type(error).__name__}). {_RUN_AGAIN}", self.name) from error
+
+    def _wait_for_a_worker(self) -> None:
+        if self.client.status != "running":
+            raise InputError(f"is no longer connected. {_RUN_AGAIN}", self.name)
+        with self._noticing_losses():
+            try:
+                self.client.wait_for_workers(1, timeout=REPLACEMENT_TIMEOUT)
+            except TimeoutError:
+                cause = f"has had no workers for {REPLACEMENT_TIMEOUT} seconds. {_RUN_AGAIN}"
+                raise InputError(cause, self.name) from None
 
     def _check_workers(self) -> None:
         def version() -> str:
