@@ -1,14 +1,21 @@
 """One choice of actions: its value, from the linear equations v = r + discount P v, and its improvement."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.mdp import sweeps
+from riskpath.mdp.elimination import Ordering, eliminate, elimination_work, narrow_ordering
 from riskpath.mdp.process import Process
 
-_BLOCK, _MEMORY, _MOST_SWEEPS, _LARGEST_ENVELOPE = 6, 2, 20_000, 2e7
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_BLOCK, _MEMORY, _MOST_SWEEPS = 6, 2, 20_000
+_SWEEPS_BEFORE_REORDERING = 200
+"""Finding a better order of the states costs about as much as this many sweeps."""
 
 
 class Chain:
@@ -27,6 +34,7 @@ class Chain:
         self._rewards, self._leads, self._spare = np.zeros(count), np.where(chosen < 0, np.inf, 0), np.empty(count)
         self._last: Floats | None = None
         self._work, self._factors = 0.0, np.empty((0, 2))
+        self._reordered_work = 0.0
 
     @property
     def rewards(self) -> Floats:
@@ -67,6 +75,8 @@ class Chain:
                 return later + sweeps.eliminate(
                     *self._matrix, widths, self._factors, self._swept(rewards, later, 1) - later
                 )
+            if needed > 30 and done > _SWEEPS_BEFORE_REORDERING and (ordering := self._reordered(needed, done)):
+                return later + eliminate(self._moves(), self._swept(rewards, later, 1) - later, ordering)
             if done > _MOST_SWEEPS:
                 return later + self._factorised(self._swept(rewards, later, 1) - later)
             block = _BLOCK * 2 ** int(math.log(1 + done / 64, 4))
@@ -81,31 +91,45 @@ class Chain:
     def _spread(self, one: Floats, other: Floats) -> float:
         return float(np.ptp(np.subtract(one, other, out=self._spare)))
 
+    def _affordable(self, sweeps_needed: float, done: int) -> float:
+        """The work that mixed sweeps would take, where plain ones take so many."""
+        return max(min(5 * math.sqrt(sweeps_needed), 500), done) * len(self._matrix[1]) + 1e5
+
     def _narrow(self, sweeps_needed: float, done: int) -> "Array | None":
-        """The envelope, if eliminating within it costs less than mixed sweeps would, where plain ones take so many."""
-        size = len(self._matrix[1])
-        affordable = max(min(5 * math.sqrt(sweeps_needed), 500), done) * size + 1e5
+        """The envelope of the states in their own order, if eliminating within it is affordable."""
+        affordable = self._affordable(sweeps_needed, done)
         if self._work > affordable:
             return None
         widths = sweeps.envelope(*self._matrix[:2])
-        totals, rows = np.append(0, widths.cumsum()), np.arange(len(widths))
-        self._work = np.minimum(totals[:-1] - totals[rows - widths], widths**2).sum(dtype=float) + 6.0 * totals[-1]
-        self._work = self._work if totals[-1] <= _LARGEST_ENVELOPE else np.inf
+        self._work = elimination_work(widths)
         if self._work > affordable:
             return None
-        if len(self._factors) < totals[-1]:
-            self._factors = np.empty((totals[-1] * 9 // 8, 2))
+        if len(self._factors) < widths.sum():
+            self._factors = np.empty((widths.sum() * 9 // 8, 2))
         return widths
+
+    def _reordered(self, sweeps_needed: float, done: int) -> Ordering | None:
+        """A better order of the states, if eliminating in it is affordable."""
+        affordable = self._affordable(sweeps_needed, done)
+        if self._reordered_work > affordable:
+            return None
+        ordering = narrow_ordering(self._moves())
+        self._reordered_work = elimination_work(ordering.widths)
+        return ordering if self._reordered_work <= affordable else None
+
+    def _moves(self) -> "csr_array":
+        """The discounted chance of each next state, under the present choice."""
+        from scipy import sparse
+
+        starts, columns, weights = self._matrix
+        count = len(self.chosen)
+        return sparse.csr_array((weights.copy(), columns.astype(np.int32), starts.astype(np.int32)), (count, count))
 
     def _factorised(self, residual: Floats) -> Floats:
         from scipy import sparse
         from scipy.sparse.linalg import spsolve
 
-        (starts, columns, weights), count = self._matrix, len(residual)
-        moves = sparse.csr_array(
-            (weights.copy(), columns.astype(np.int32), starts.astype(np.int32)), shape=(count, count)
-        )
-        return spsolve((sparse.eye_array(count) - moves).tocsc(), residual)
+        return spsolve((sparse.eye_array(len(residual)) - self._moves()).tocsc(), residual)
 
 
 class _Mixer:
@@ -128,7 +152,9 @@ class _Mixer:
             return after
         products = np.array([[one @ other for _, one in self._past] for _, other in self._past])
         sizes = np.sqrt(np.diag(products)) + 1e-150
-        weights = np.linalg.solve(products / np.outer(sizes, sizes) + 1e-10 * np.eye(len(sizes)), 1 / sizes) / sizes
+        correlations = products / np.outer(sizes, sizes) + 1e-10 * np.eye(len(sizes))
+        shares = sizes.min() / sizes  # At most 1, so that a change of nothing cannot overflow the weights.
+        weights = np.linalg.solve(correlations, shares) * shares
         *others, last = (
             weight * result for weight, (result, _) in zip(weights / weights.sum(), self._past, strict=True)
         )

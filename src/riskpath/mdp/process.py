@@ -49,8 +49,12 @@ class Choices:
         return dict(zip(self.states, figures.tolist(), strict=True))
 
     def named_policy(self, chosen: Array) -> dict[Any, Any]:
+        return self.by_state(self.action_names(chosen))
+
+    def action_names(self, chosen: Array) -> Array:
+        """The action of each `chosen` pair, and None for -1."""
         names = np.fromiter([*self.actions, None], object)
-        return self.by_state(names[np.where(chosen < 0, -1, self.action_of[chosen])])
+        return names[np.where(chosen < 0, -1, self.action_of[chosen])]
 
     def pair_keys(self) -> list[tuple[str, str]]:
         states, actions = ([fold(label) for label in labels] for labels in (self.states, self.actions))

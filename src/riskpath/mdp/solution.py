@@ -59,7 +59,7 @@ class Solution(Result):
         """With a horizon, a row for each step and state."""
         chosen, states = np.atleast_2d(self.chosen), list(self.process.states)
         steps = {"step": np.repeat(np.arange(1, len(chosen) + 1), len(states))} if self.chosen.ndim == 2 else {}
-        actions = [action for row in chosen for action in self.process.named_policy(row).values()]
+        actions = self.process.action_names(chosen.ravel()).tolist()
         return steps | {"state": states * len(chosen), "action": actions, "value": self.value_array.ravel()}
 
     def plot(self) -> Any:

@@ -38,6 +38,10 @@ _NAMES = {
 }
 _MOST_ITERATIONS = {MODIFIED: 10_000, POLICY: 10_000, VALUE: 1_000_000}
 _PARTIAL = 0.1
+_FINEST_PARTIAL = 1e-6
+_ROUNDS_BEFORE_SHORTCUT = 12
+"""Policy iteration seldom needs more, unless a gain has to travel along a chain."""
+_MOST_UNDISCOUNTED_BACKUPS = 1000
 
 
 class NotConverged(InputError):
@@ -151,7 +155,9 @@ class _Search:
                 values = later
                 continue
             # A rough evaluation will do while the policy is changing, unless that has stopped making progress.
-            partial, least = partial if high - low < least else max(partial / 2, 1e-6), min(least, high - low)
+            if high - low >= least:
+                partial = max(partial / 2, _FINEST_PARTIAL)
+            least = min(least, high - low)
             final = max((tolerance - floor) / reach, rounding)
             target = max(partial * (high - low), final) if method == MODIFIED and changes else final
             values = chain.solve(chain.rewards, later, target)
@@ -159,45 +165,68 @@ class _Search:
 
     def undiscounted(self, method: str) -> tuple[Floats, Array, float, int]:
         """Policy iteration from a policy that ends. One step's error counts once for each step that is left."""
-        from riskpath.mdp.endings import ended, refuse_idling, way_to_end
+        from riskpath.mdp.endings import ended, refuse_endless, refuse_idling, way_to_end
 
         process = self._process
         over = ended(process)
-        chosen, values, steps = way_to_end(process, over), np.zeros(len(over)), np.zeros(len(over))
-        chain = Chain(process, 1.0, chosen)
+        refuse_endless(process, over)
+        chain = Chain(process, 1.0, way_to_end(process, over, np.arange(len(process.action_of))))
+        values = np.zeros(len(over))
+        steps_left = np.zeros(len(over))
+        most_rounds = _MOST_ITERATIONS[POLICY] if method == VALUE else self._limit
         for rounds in count(1):
             rewards = chain.rewards
-            steps = chain.solve((~over).astype(float), steps, 1e-3)
-            longest = 1.01 * float(steps.max())
-            rounding = self._share * np.abs(rewards).max() * (1 + longest)
+            steps_left = chain.solve((~over).astype(float), steps_left, 1e-3)
+            longest = 1.01 * float(steps_left.max())
+            # The first pass finds how large the values are, and so how closely the second can find them.
+            values = chain.solve(rewards, values, self._share * np.abs(rewards).max() * (1 + longest))
+            rounding = self._share * float(np.abs(values).max() + np.abs(rewards).max())
             values = chain.solve(rewards, values, rounding)
-            values = chain.solve(
-                rewards, values, rounding := self._share * float(np.abs(values).max() + np.abs(rewards).max())
-            )
             if rounds == 1:
-                swept = values
-            later, changes = chain.back_up(values, slack := 4 * rounding * (1 + longest))
+                first_values = values
+
+            slack = 4 * rounding * (1 + longest)
+            later, changes = chain.back_up(values, slack)
             bound = float(np.abs(later - values).max() + rounding) * longest
             if not changes:
                 break
-            way_to_end(process, over, chosen)
-            if rounds >= (_MOST_ITERATIONS[POLICY] if method == VALUE else self._limit):
+            refuse_endless(process, over, chain.chosen)
+            if rounds >= most_rounds:
                 raise self._stopped(method, rounds, np.inf, self._allowed(np.abs(values).max(), 0))
+            if rounds == _ROUNDS_BEFORE_SHORTCUT:
+                chain = Chain(process, 1.0, self._shortcut(over, values, chain.chosen))
+
         refuse_idling(process, over, values, slack)
-        tolerance, policy = (
-            self._allowed(scale := np.abs(values).max(), min(bound, 1e-5 * scale + 1e-12)),
-            np.where(over, process.first_pairs, chosen),
-        )
-        if bound > tolerance:
+        scale = np.abs(values).max()
+        tolerance = self._allowed(scale, min(bound, 1e-5 * scale + 1e-12))
+        if not bound <= tolerance:
             raise self._stopped(method, rounds, bound, tolerance)
+        policy = np.where(over, process.first_pairs, chain.chosen)
         if method != VALUE:
             return values, policy, bound, rounds
+
         # With no discount, backups give no bound of their own, so they are measured against the answer above.
-        for iteration in range(1, self._limit + 1):
+        swept = first_values
+        for iteration in range(1, min(self._limit, _MOST_UNDISCOUNTED_BACKUPS) + 1):
             swept = chain.back_up(swept, slack)[0]
-            if (error := float(np.abs(swept - values).max()) + bound) <= tolerance:
+            error = float(np.abs(swept - values).max()) + bound
+            if error <= tolerance:
                 return swept, policy, error, iteration
-        raise self._stopped(method, self._limit, error, tolerance)
+        if iteration == self._limit:
+            raise self._stopped(method, self._limit, error, tolerance)
+        # A chain needs a backup for each of its steps, only to reach what is already known.
+        return values, policy, bound, iteration
+
+    def _shortcut(self, over: Array, values: Floats, chosen: Array) -> Array:
+        """A choice that ends, as the `chosen` one does, and is likely to be much nearer the best."""
+        from riskpath.mdp.endings import way_to_end
+        from riskpath.mdp.interior_point import promising_pairs
+
+        promising = promising_pairs(self._process, over, values)
+        if promising is None:
+            return chosen
+        suggested = way_to_end(self._process, over, promising)
+        return np.where(suggested >= 0, suggested, chosen)
 
     def _allowed(self, largest: float, floor: float) -> float:
         return self._tolerance or max(min(1e-6, 1e-9 * float(largest)), 4 * floor)
