@@ -10,7 +10,7 @@ from python_calamine import CalamineWorkbook
 
 from riskpath import InputError
 from riskpath.errors import NotFinite
-from riskpath.files import models
+from riskpath.files import export, models
 from riskpath.files.disk import write_bytes
 from riskpath.files.export import to_json, write_table
 from riskpath.files.models import SavedModel, load_model, save_model
@@ -50,6 +50,15 @@ def test_tables_read_back(tmp_path, extension):
     path = tmp_path / f"table{extension}"
     write_table(columns, path)
     pd.testing.assert_frame_equal(read_back(path), pd.DataFrame(columns))
+
+
+@pytest.mark.parametrize("extension", [".csv", ".parquet"])
+def test_a_table_is_whole_across_its_pieces(tmp_path, monkeypatch, extension):
+    monkeypatch.setattr(export, "_ROWS_AT_ONCE", 2)
+    columns = {"late": [None, None, "a", "b", "c"], "mixed": [1, 2, 3.5, None, 5], "age": range(5)}
+    write_table(columns, tmp_path / f"table{extension}")
+    expected = pd.DataFrame(columns).fillna({"late": ""})
+    pd.testing.assert_frame_equal(read_back(tmp_path / f"table{extension}").fillna({"late": ""}), expected)
 
 
 def test_text_never_becomes_a_formula(tmp_path):

@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -89,14 +89,22 @@ def check_writable(path: PathLike) -> None:
             raise InputError("is not an ordinary file.", str(path))
 
 
-def write_bytes(path: PathLike, data: bytes) -> None:
-    """Replace the file at `path` in one step, so that a failure or a kill leaves the previous one whole."""
+def write_bytes(path: PathLike, data: bytes | Iterable[bytes]) -> None:
+    """Replace a file in one step, so that a failure or a kill leaves the previous one whole.
+
+    Parameters
+    ----------
+    path
+        The file.
+    data
+        Its content, whole or in pieces.
+    """
     check_writable(path)
     with _naming_failures(path):
         target = Path(os.path.realpath(path))
         draft = target.with_name(f".{uuid.uuid4().hex}.part")
         try:
-            _write_draft(draft, target, data)
+            _write_draft(draft, target, [data] if isinstance(data, bytes) else data)
             held = _held.get() or {}
             if target in held:
                 _discard(held[target])
@@ -141,11 +149,11 @@ def release_files() -> None:
     held.clear()
 
 
-def _write_draft(draft: Path, target: Path, data: bytes) -> None:
+def _write_draft(draft: Path, target: Path, pieces: Iterable[bytes]) -> None:
     with open(draft, "xb") as file:
         if target.exists():
             shutil.copymode(target, draft)
-        file.write(data)
+        file.writelines(pieces)
         file.flush()
         os.fsync(file.fileno())
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,6 +18,7 @@ TABLE_EXTENSIONS = (".csv", ".xlsx", ".parquet")
 _WORKBOOK_ROWS = 2**20
 _LONG = 50_000
 """Rows from which Arrow writes bare numbers sooner, its import included."""
+_ROWS_AT_ONCE = 100_000
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
 
@@ -72,7 +73,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, str):
         return valid_text(str(value))
     if hasattr(value, "tolist"):
-        return value.tolist() if value.dtype.kind in "iubf" else _plain(value.tolist())
+        return value.tolist() if _holds_numbers(value) else _plain(value.tolist())
     if isinstance(value, Mapping):
         return {valid_text(str(key)): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -80,26 +81,42 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _rows(columns: Columns) -> Iterator[Sequence[Any]]:
-    yield _plain(list(columns))
-    yield from zip(*map(_plain, columns.values()), strict=True)
+def _pieces(columns: Columns) -> Iterator[list[Any]]:
+    """The columns, some rows at a time. As Python's own objects or as text, a long table could fill memory."""
+    length = max(map(len, columns.values()), default=0)
+    for first in range(0, length, _ROWS_AT_ONCE):
+        yield [values[first : first + _ROWS_AT_ONCE] for values in columns.values()]
 
 
-def _csv(columns: Columns) -> bytes:
+def _rows(piece: list[Any]) -> Iterator[Sequence[Any]]:
+    return zip(*map(_plain, piece), strict=True)
+
+
+def _csv(columns: Columns) -> Iterator[bytes]:
+    yield _csv_lines([_plain(list(columns))])
     numeric = all(hasattr(values, "dtype") and values.dtype.kind in "iuf" for values in columns.values())
-    if numeric and len(next(iter(columns.values()))) > _LONG:
-        import pyarrow as pa
-        from pyarrow import csv as arrow
+    long = any(len(values) > _LONG for values in columns.values())
+    for piece in _pieces(columns):
+        yield _csv_numbers(piece) if numeric and long else _csv_lines(_rows(piece))
 
-        data = io.BytesIO()
-        arrow.write_csv(pa.table(dict(columns)), data, arrow.WriteOptions(include_header=False))
-        return _csv({name: [] for name in columns}) + data.getvalue()
+
+def _csv_lines(rows: Iterable[Sequence[Any]]) -> bytes:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]
-        for row in _rows(columns)
+        for row in rows
     )
     return text.getvalue().encode()
+
+
+def _csv_numbers(piece: list[Any]) -> bytes:
+    import pyarrow as pa
+    from pyarrow import csv as arrow
+
+    data = io.BytesIO()
+    table = pa.table({str(position): values for position, values in enumerate(piece)})
+    arrow.write_csv(table, data, arrow.WriteOptions(include_header=False))
+    return data.getvalue()
 
 
 def workbook_bytes(sheets: Mapping[str, Columns]) -> bytes:
@@ -112,7 +129,7 @@ def workbook_bytes(sheets: Mapping[str, Columns]) -> bytes:
     with xlsxwriter.Workbook(data, {"in_memory": True}) as workbook:
         for name, columns in sheets.items():
             sheet = workbook.add_worksheet(name)
-            for number, row in enumerate(_rows(columns)):
+            for number, row in enumerate([_plain(list(columns)), *_rows(list(columns.values()))]):
                 for column, cell in enumerate(row):
                     # The general `write` would take some text for a formula or a link.
                     (sheet.write_string if isinstance(cell, str) else sheet.write)(number, column, cell)
@@ -126,10 +143,20 @@ def _parquet(columns: Columns) -> bytes:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    arrays = {}
-    for name, values in columns.items():
-        is_typed = hasattr(values, "dtype") and values.dtype.kind not in "OU"
-        arrays[valid_text(name)] = pa.array(values if is_typed else _plain(values))
+    def kind(values: Any) -> Any:
+        """From the whole column, as one piece of it may hold only blanks or only whole numbers."""
+        return pa.from_numpy_dtype(values.dtype) if _holds_numbers(values) else pa.infer_type(list(values))
+
+    schema = pa.schema(
+        [(valid_text(name), kind(values) if len(values) else pa.null()) for name, values in columns.items()]
+    )
     data = io.BytesIO()
-    pq.write_table(pa.table(arrays), data)
+    with pq.ParquetWriter(data, schema) as writer:
+        for piece in _pieces(columns):
+            cells = [values if _holds_numbers(values) else _plain(values) for values in piece]
+            writer.write_table(pa.table(cells, schema=schema))
     return data.getvalue()
+
+
+def _holds_numbers(values: Any) -> bool:
+    return hasattr(values, "dtype") and values.dtype.kind in "iubf"

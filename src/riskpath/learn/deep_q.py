@@ -8,6 +8,7 @@ last few moves.
 import math
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import jax
@@ -15,12 +16,23 @@ import jax.numpy as jnp
 import numpy as np
 
 from riskpath.arrays import Array
+from riskpath.errors import InputError
 from riskpath.learn.gradient import cosine_steps, step_up, with_optimiser
 from riskpath.learn.network import Weights, forward, initial_weights
 from riskpath.learn.q_settings import QSettings
 from riskpath.learn.training import Arrays
 
 _ROUNDS, _MOST_SAMPLES_A_ROUND, _RECENCY = 20, 400_000, 4
+_OUTCOME_SIZE = 3
+"""A move's action, reward and discount."""
+
+MOST_BYTES = 2e9
+# These allow for the copies that gradients, the optimiser and the learning rate's schedule make.
+_BYTES_A_WEIGHT = 64
+_BYTES_AN_ACTIVATION = 12
+_BYTES_A_REPLAYED_NUMBER = 12
+_BYTES_AN_UPDATE = 40
+_BYTES_A_ROUND = 400
 
 
 class Game(NamedTuple):
@@ -44,12 +56,37 @@ class DeepQ:
         self._game, self._data, self._settings = game, jax.device_put(data), settings
         turns, tables = math.ceil(settings.steps / settings.tables), settings.tables
         self.rounds = min(turns, max(_ROUNDS, math.ceil(turns * (settings.batch + tables) / _MOST_SAMPLES_A_ROUND)))
-        self._sizes = cosine_steps(settings.learning_rate, self.rounds, math.ceil(turns / self.rounds))
+        turns_a_round = math.ceil(turns / self.rounds)
+        self.updates = self.rounds * turns_a_round
+        self.steps = self.updates * tables
+
+        one_state = jax.eval_shape(lambda: game.start(self._data, jnp.zeros((1, game.draws))))
+        inputs = jax.eval_shape(lambda state: game.observe(data, state), one_state).shape[1]
+        self._layers = (inputs, *settings.hidden, game.actions)
+        self._check_memory(one_state.size)
+
+        self._sizes = cosine_steps(settings.learning_rate, self.rounds, turns_a_round)
         if not settings.anneal:
             self._sizes[:] = settings.learning_rate
-        self.updates, self.steps = self._sizes.size, self._sizes.size * tables
-        inputs = jax.eval_shape(lambda: game.observe(data, game.start(self._data, jnp.zeros((1, game.draws))))).shape[1]
-        self._layers = (inputs, *settings.hidden, game.actions)
+
+    def _check_memory(self, state_size: int) -> None:
+        """Each setting has its own limit, but memory goes with their products."""
+        settings = self._settings
+        weights = sum(inputs * outputs for inputs, outputs in pairwise(self._layers))
+        activations = (settings.batch + settings.tables) * sum(self._layers)
+        replayed = min(settings.memory, self.steps) * (2 * state_size + _OUTCOME_SIZE)
+        bytes_by_cure = {
+            "Use fewer hidden units, or a smaller batch and fewer tables": (
+                _BYTES_A_WEIGHT * weights + _BYTES_AN_ACTIVATION * activations
+            ),
+            "Use a smaller memory": _BYTES_A_REPLAYED_NUMBER * replayed,
+            "Take fewer steps, or play more tables": _BYTES_AN_UPDATE * self.updates + _BYTES_A_ROUND * self.rounds,
+        }
+        needed = sum(bytes_by_cure.values())
+        if needed > MOST_BYTES:
+            cure = max(bytes_by_cure, key=bytes_by_cure.__getitem__)
+            cause = f"together need about {needed / 1e9:,.1f} GB of memory, and the limit is {MOST_BYTES / 1e9:g} GB."
+            raise InputError(f"{cause} {cure}.", "the deep Q-learner's settings")
 
     def start(self, random: np.random.Generator) -> Arrays:
         settings = self._settings
@@ -58,7 +95,7 @@ class DeepQ:
         tables = np.asarray(jax.jit(self._game.start)(self._data, noise))
         slots = math.ceil(min(settings.memory, self.steps) / settings.tables) * settings.tables
         memory = {name: np.zeros((slots, *tables.shape[1:]), tables.dtype) for name in ("before", "after")}
-        memory["outcome"] = np.zeros((slots, 3), np.float32)
+        memory["outcome"] = np.zeros((slots, _OUTCOME_SIZE), np.float32)
         counts = {"turn": np.zeros((), np.int32), "episodes": np.zeros((), np.float32)}
         return with_optimiser({"online": flat}) | {
             "target": flat,
