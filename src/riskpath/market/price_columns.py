@@ -16,12 +16,25 @@ ADJUSTED = r"\badj(usted)?(\b|clos|price)|\bclose ?adj|\btot(al)? return (index|
 _CLOSE = r"\b(clos(e|ing)|schluss\w*|cl[oô]ture|cierre|chiusura|fechamento|slot\w*|zamkni\w+)\b|^c$"
 _LAST = r"\b(last|settle|zuletzt|letzter|dernier|[uú]ltimo|laatste)\b"
 _PRICE, _VAGUE = r"\b(price|nav|kurs|precio)\b", r"\b(value|index|level)\b"
-_RETURNS = r"\b(returns?|ret|mkt)\b"
+_RETURNS = r"\b(returns?|ret|mkt|mktrf|exret)\b"
+_YEARLY = r"annual|annuali[sz]ed|ann|yearly|yield|pa|p a"
+_CASH_DETAIL = (
+    rf"({_YEARLY}|rate|returns?|ret|r|log|ln|pct|percent|%|daily|weekly|monthly|quarterly|usd?|"
+    r"(\d+ ?|one |three )(m|mo|months?|w|weeks?|d|days?))"
+)
+_CASH = rf"^({_CASH_DETAIL} )*(r ?f|rfr|r ?free|risk ?free|riskless|(t ?|treasury )?bills?|cash)( ?{_CASH_DETAIL})*$"
+_EXCESS = (
+    r"\b(excess|exc?|xs|exret|mktrf)\b|^(?!r )\w.* (rf|rfree)\b|"
+    # Long-short factors cost nothing to hold, so their returns are above cash already.
+    r"^(smb|hml|rmw|cma|mom|umd|wml|bab|qmj|[sl]t rev)$"
+)
 _RANGES = (
     r"\b(open|er[oö]ffn\w*|ouv\w*|apertura|abertura)\b|^o$",
     r"\b(high|hoch|haut|m[aá]ximo|massimo)\b|^h$",
     r"\b(low|tief|bas|m[ií]nimo)\b|^l$",
 )
+MOST_SIGN_CHANGES = 0.25
+"""As a share of the bars, in a column of cash."""
 
 
 def choose_column(table: Table) -> tuple[int, str]:
@@ -29,7 +42,7 @@ def choose_column(table: Table) -> tuple[int, str]:
     `returns`."""
     numeric = [each for each in table.find("") if any(map(is_number, table.cells[each][:: max(len(table) // 50, 1)]))]
     numeric = [each for each in numeric if each > table.key or np.any(np.abs(np.diff(figures(table, each, True))) != 1)]
-    usable = [each for each in numeric if each not in table.find(_NOT_A_CLOSE)]
+    usable = [each for each in numeric if each not in table.find(f"{_NOT_A_CLOSE}|{_CASH}")]
     for pattern in (ADJUSTED, _CLOSE, _LAST, _PRICE, _VAGUE, _RETURNS):
         found = [each for each in table.find(pattern) if each in usable]
         kind = {ADJUSTED: "adjusted", _RETURNS: "returns"}.get(pattern, "close")
@@ -58,6 +71,33 @@ def choose_column(table: Table) -> tuple[int, str]:
         f"has no column that is plainly the close, among {table.listing()}. Name one with --column or --returns.",
         table.name,
     )
+
+
+def cash_column(table: Table, traded: int) -> int | None:
+    """The column whose name says that it is cash's return, if there is one."""
+    found = [each for each in table.find(_CASH) if each != traded and _behaves_as_cash(figures(table, each, True))]
+    # A file may give a yearly rate beside each bar's return.
+    found = [each for each in found if not is_yearly(table, each)] or found
+    if len(found) > 1:
+        raise InputError(f"has several columns of cash: {table.listing(found)}. Name one with --cash.", table.name)
+    return found[0] if found else None
+
+
+def is_yearly(table: Table, column: int) -> bool:
+    """Whether a column's name says that it holds a yearly rate."""
+    return column in table.find(rf"\b({_YEARLY})\b")
+
+
+def is_excess(table: Table, column: int) -> bool:
+    """Whether a column's name says that its returns are above cash."""
+    return column in table.find(_EXCESS)
+
+
+def _behaves_as_cash(values: Floats) -> bool:
+    """RF is also a share's ticker. A share's return keeps changing sign, and cash's does not."""
+    known = values[~np.isnan(values)]
+    sign_changes = int(np.count_nonzero(known[1:] * known[:-1] < 0))
+    return len(known) > 0 and sign_changes <= MOST_SIGN_CHANGES * len(known)
 
 
 def _moves_like(other: Floats, prices: Floats) -> bool:

@@ -17,11 +17,14 @@ from riskpath.files.dated_table import read_dated_table, times_of
 from riskpath.files.dates import parse_dates
 from riskpath.files.packaged import package_file
 from riskpath.files.specification import Specification, Whole, between
-from riskpath.files.table import Table, list_rows
+from riskpath.files.table import Table, list_rows, words
 from riskpath.market.price_columns import (
     ADJUSTED,
+    cash_column,
     choose_column,
     figures,
+    is_excess,
+    is_yearly,
     named,
     quoted_column,
     ranges_of,
@@ -29,6 +32,9 @@ from riskpath.market.price_columns import (
     returns_in,
 )
 from riskpath.market.prices import Prices, align
+
+MOST_CASH_NAMED, MOST_CASH_FOUND = 0.25, 0.15
+"""Cash's mean yearly log return. Above it, a column that was named, or only found, must be in other units."""
 
 PricesLike: TypeAlias = Any
 """Prices, a file, a pandas table or series, a list of those, bare numbers, or None for the built-in series."""
@@ -42,6 +48,8 @@ class Columns(Specification):
     percent: bool | None = None
     cash: str | None = None
     """Cash's return over each bar."""
+    find_cash: bool = True
+    """Whether to use a column with a name such as `rf` as cash, and add it back to returns that are above cash."""
     date_column: str | None = None
     day_first: bool | None = None
     inputs: tuple[str, ...] = Field(default=(), max_length=200)
@@ -67,7 +75,7 @@ def as_prices(source: PricesLike, columns: Columns | None = None, input_file: An
         raise InputError("needs the names of the columns to use as inputs.", "input file")
     sources: Sequence[Any] = source if isinstance(source, list | tuple) else [] if source is None else [source]
     own = columns if input_file is None else columns.replace(inputs=())
-    if not sources and any(own.model_dump(exclude={"lag"}).values()):
+    if not sources and any(own.model_dump(exclude={"lag", "find_cash"}).values()):
         raise InputError("columns can be named only in a file of your own.")
     assets = [
         each if isinstance(each, Prices) else _read(each, own.replace(cash=None, inputs=()) if place else own)
@@ -121,13 +129,19 @@ def _read(source: Any, columns: Columns) -> Prices:
         columns.percent,
         table.columns[column],
     )
+    found_cash = None
     if kind == "returns":
         values, percent = returns_in(table, column, percent)
         origin = f"returns{' in percent' * percent} in {title}"
         # A name such as Mkt-RF says that another column has been taken off.
-        for over in (each for each in table.find("") if title.lower().endswith(f"-{table.columns[each].lower()}")):
+        taken_off = [each for each in table.find("") if title.lower().endswith(f"-{table.columns[each].lower()}")]
+        for over in taken_off:
             values, origin = values + returns_in(table, over, percent)[0], f"{origin} plus {table.columns[over]}"
             cash = over if cash is None else cash
+        if columns.find_cash and cash is None:
+            cash = found_cash = cash_column(table, column)
+        if columns.find_cash and cash is not None and not taken_off and is_excess(table, column):
+            values, origin = values + _cash_returns(table, cash, percent), f"{origin} plus {table.columns[cash]}"
         rows = _in_order(table, times, values, column)
         refuse_levels(table, column, values[rows])
         close = _grown(table, column, values, times, rows)
@@ -138,6 +152,8 @@ def _read(source: Any, columns: Columns) -> Prices:
         )
         rows = _in_order(table, times, values, column)
         close = values[rows]
+        if columns.find_cash and cash is None:
+            cash = found_cash = cash_column(table, column)
     quoted = quoted_column(table) if kind == "adjusted" else None
     prices = Prices(
         (title if table.name == "the table" else name,),
@@ -151,13 +167,33 @@ def _read(source: Any, columns: Columns) -> Prices:
     )
     if cash is None:
         return prices
-    grown = _grown(table, cash, returns_in(table, cash, percent or "%" in table.columns[cash])[0], times, rows)
-    if (yearly := np.log(grown[-1] / grown[0]) / len(rows) * prices.bars_per_year) > 0.25:
-        raise InputError(
-            f"would earn {yearly:.0%} a year. It must hold each bar's return, not a yearly rate.",
-            f"{table.name}, column {table.columns[cash]}",
-        )
-    return replace(prices, cash=grown)
+    name, was_found = table.columns[cash], found_cash is not None
+    place = f"{table.name}, column {name}"
+    try:
+        if was_found and prices.bars_per_year > 1 and is_yearly(table, cash):
+            raise InputError("is a yearly rate, and cash must hold each bar's return.", place)
+        grown = _grown(table, cash, _cash_returns(table, cash, percent), times, rows)
+        yearly = np.log(grown[-1] / grown[0]) / len(rows) * prices.bars_per_year
+        if yearly > (MOST_CASH_FOUND if was_found else MOST_CASH_NAMED):
+            raise InputError(
+                f"would earn {yearly:.0%} a year. It must hold each bar's return, not a yearly rate.", place
+            )
+    except InputError as error:
+        if not was_found:
+            raise
+        if kind != "returns":
+            # Beside prices, such a name may as well be a ticker, a balance or an index.
+            warn(f"{place}: not used as cash, as it does not hold each bar's return as a fraction.")
+            return prices
+        cure = "Its name says that it is cash. To leave it out, give --no-find-cash, and --cash-rate for cash."
+        raise InputError(f"{error.cause} {cure}", error.place) from None
+    return replace(prices, cash=grown, found_cash=name if was_found else None)
+
+
+def _cash_returns(table: Table, cash: int, percent: bool | None) -> Floats:
+    """Cash is too small for its size to tell its units. Unless its name does, they are those of the returns."""
+    named_percent = re.search(r"%|\b(pct|percent)\b", words(table.columns[cash])) is not None
+    return returns_in(table, cash, bool(percent) or named_percent)[0]
 
 
 def _in_order(table: Table, times: Array, values: Floats, column: int) -> Array:

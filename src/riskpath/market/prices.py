@@ -13,6 +13,7 @@ from riskpath.files.times import parse_times
 
 MAX_BARS, MAX_ASSETS = 5_000_000, 50
 _USUAL_YEARS = np.array([1, 2, 4, 12, 52, 252, 260, 365])
+_LARGEST_LOG = 700.0
 _SPLITS = np.log([1.5, *range(2, 11), 12, 15, 20, 25, 30, 40, 50, 100])
 
 
@@ -37,6 +38,8 @@ class Prices:
     """The options that it was read with."""
     quoted: Floats | None = None
     """One asset's closes before adjustment, where the file has both."""
+    found_cash: str | None = None
+    """The column that `cash` is from, if it was found by its name alone."""
 
     def __post_init__(self) -> None:
         if not 2 <= len(self) <= MAX_BARS or not 1 <= len(self.names) <= MAX_ASSETS:
@@ -79,6 +82,14 @@ class Prices:
             return 252.0
         nearest = _USUAL_YEARS[np.argmin(np.abs(np.log(_USUAL_YEARS / observed)))]
         return float(nearest if abs(nearest / observed - 1) < 0.02 else round(observed, 2))
+
+    @property
+    def cash_rate(self) -> float | None:
+        """What the file's cash earned a year, compounded. None if it has none."""
+        if self.cash is None:
+            return None
+        years = (len(self) - 1) / self.bars_per_year
+        return float(np.expm1(min(np.log(self.cash[-1] / self.cash[0]) / years, _LARGEST_LOG)))
 
     def label(self, bar: int) -> str:
         return str(self.times[bar])
@@ -148,6 +159,7 @@ class Prices:
             "bars_per_year": self.bars_per_year,
             "sources": self.sources,
             "adjusted": self.adjusted,
+            "cash_rate": self.cash_rate,
             "possible_splits": self.splits,
         }
 
@@ -206,4 +218,5 @@ def align(assets: Sequence[Prices]) -> Prices:
         parts[0].cash,
         parts[0].inputs,
         parts[0].columns,
+        found_cash=parts[0].found_cash,
     )
