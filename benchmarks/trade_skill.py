@@ -1,22 +1,75 @@
-"""How often skill is found at default settings: on random walks with drift, and on artificial prices."""
+"""How often skill is found at default settings, where there is none to use and where there is.
+
+The conditions were designed on seeds below 2,000. Name parts of the titles as arguments to run only those rows.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
 
 from riskpath import trade
-from riskpath.parallel import Workers, serial_blas
+from riskpath.parallel import serial_blas
+
+FIRST_SEED = 70_000
+
+
+def averaged(seed: int) -> trade.Prices:
+    """Means of 2 to 63 closes, in series of 700 to 3,000."""
+    return trade.averaged_prices((700, 1500, 3000)[seed % 3], seed, steps=(2, 5, 21, 63)[seed % 4])
+
+
+def dying(seed: int) -> trade.Prices:
+    """Trends of any strength that end, at once or slowly, with 20% to 80% of the test still to come."""
+    random = np.random.default_rng(seed)
+    return trade.dying_trends(
+        int(random.choice([3000, 5000, 10_000])),
+        seed,
+        dead_from=random.uniform(0.6, 0.9),
+        fading=random.choice([0, 0.1, 0.3]),
+        strength=random.uniform(0.1, 0.4),
+        persistence=random.choice([0.8, 0.9, 0.95]),
+    )
+
+
+def walk(seed: int) -> trade.Prices:
+    return trade.random_walk(2500, seed)
+
+
+def artificial(seed: int) -> trade.Prices:
+    return trade.artificial_prices(seed=seed)
+
+
+def trader(series: Callable[[int], trade.Prices], seed: int, **settings: object) -> trade.Skill:
+    """Every other trader may go short."""
+    return trade.walk_forward(series(seed), short=seed % 2 == 1, **settings).skill
+
+
+def agent(series: Callable[[int], trade.Prices], seed: int) -> trade.Skill:
+    return trade.study_exits(series(seed)).skill
+
 
 JOBS = {
-    "rrl, 200 random walks": (200, lambda seed: trade.walk_forward(trade.random_walk(2500, seed))),
-    "exits, 100 random walks": (100, lambda seed: trade.study_exits(trade.random_walk(2500, seed))),
-    "exits, 20 artificial": (20, lambda seed: trade.study_exits(trade.artificial_prices(seed=seed))),
+    "trader, random walks": (200, partial(trader, walk)),
+    "trader, averaged prices": (200, partial(trader, averaged)),
+    "trader, dead edges": (20, partial(trader, dying)),
     **{
-        f"{method}, 10 artificial": (
-            10,
-            lambda seed, method=method: trade.walk_forward(trade.artificial_prices(seed=seed), method=method),
-        )
+        f"{method} at {cost:.1%}, artificial": (10, partial(trader, artificial, method=method, cost=cost))
+        for cost in (0.001, 0.002, 0.005, 0.01)
         for method in ("rrl", "sdr", "q", "forecast")
     },
+    "exits, artificial": (20, partial(agent, artificial)),
+    "exits, dead edges": (20, partial(agent, dying)),
+    "exits, averaged prices": (20, partial(agent, averaged)),
+    "exits, random walks": (20, partial(agent, walk)),
 }
 
-with serial_blas():
-    for name, (count, job) in JOBS.items():
-        found = [result.skill.found for _, result in Workers().map(job, range(5000, 5000 + count))]
-        print(f"{name}: {sum(found)}", flush=True)
+if __name__ == "__main__":
+    with serial_blas():
+        for title, (count, job) in JOBS.items():
+            if not sys.argv[1:] or any(part in title for part in sys.argv[1:]):
+                verdicts = [job(seed) for seed in range(FIRST_SEED, FIRST_SEED + count)]
+                found = sum(verdict.found for verdict in verdicts)
+                beat_luck = sum(verdict.beats_luck for verdict in verdicts)
+                print(f"{title}: skill in {found} of {count}; {beat_luck} beat luck", flush=True)

@@ -1,8 +1,16 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from riskpath import trade
+from riskpath.errors import InputWarning
+from riskpath.trade import experiments
+
+STORED = Path(__file__).parents[1] / "trade" / "stored"
 
 
 @pytest.fixture
@@ -69,3 +77,64 @@ def test_holding_the_sp500_from_1970_to_1994(riskpath, real_data):
     file = real_data / "prices/goyal_welch_monthly_2018.csv"
     holding = riskpath("trade", "experiment", "sp500", file, "--json").json["results"][2]
     assert (1 + holding["total_return"]) / 0.995 == pytest.approx(13.53, abs=0.01)
+
+
+def test_only_what_is_published_late_is_lagged(real_data, monkeypatch):
+    file, seen = real_data / "prices/goyal_welch_monthly_2018.csv", []
+
+    def keep(prices, **_):
+        seen.append(prices)
+        raise InterruptedError
+
+    monkeypatch.setattr(experiments, "walk_forward", keep)
+    with pytest.raises(InterruptedError), pytest.warns(InputWarning, match="left out"):
+        trade.experiment("sp500", file)
+    rows = pd.read_csv(file)
+    for name, lag in {"tbl": 0, "lty": 0, "AAA": 0, "BAA": 0, "ltr": 0, "corpr": 0, "infl": 1, "E12": 6}.items():
+        assert seen[0].inputs[name][-500:] == pytest.approx(rows[name].shift(lag)[-500:].to_numpy())
+
+
+def words(result):
+    return " ".join(result.out.split())
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "failed", "text"),
+    [
+        ("faults/trade/averaged.csv", [], "survives_delay", "averages over a month"),
+        ("faults/trade/dead_edge.csv", [], "still_present", "it had skill, which has gone"),
+        ("data/prices/french_factors_daily.CSV", [], "still_present", "it had skill, which has gone"),
+        ("faults/trade/squeeze.csv", ["--short"], "survives_costs", "wiped out on 2019-08-15"),
+    ],
+)
+def test_records_that_only_look_like_skill(name, options, failed, text, riskpath, real_data, tmp_path):
+    file, model = real_data.parent / name, tmp_path / "trader.safetensors"
+    assert text in words(riskpath("trade", "run", file, *options, "--save", model))
+    assert text in words(riskpath("trade", "signal", model, file))
+    skill = riskpath("trade", "signal", model, file, "--json").json["skill"]
+    assert (skill["beats_luck"], skill[failed], skill["found"]) == (True, False, False)
+
+
+def test_the_verdict_years_and_interval_are_shown_and_repeated(riskpath, file, tmp_path):
+    model, page = tmp_path / "trader.safetensors", tmp_path / "page.html"
+    found = riskpath("trade", "run", file, "--method", "forecast", "--save", model, "--report", page, "--json").json
+    low, high = found["sharpe_interval"]
+    for text in (words(riskpath("trade", "run", file, "--method", "forecast")), page.read_text()):
+        assert f"95% interval {low:.2f} to {high:.2f}" in text
+        assert all(f"{year['total_return']:+.1%}" in text for year in found["by_year"])
+    assert riskpath("trade", "signal", model, file, "--json").json["skill"] == found["skill"]
+
+
+def test_an_old_trader_says_that_its_skill_is_unknown_and_needs_no_jax(tmp_path):
+    prices = trade.Prices.of(pd.read_csv(STORED / "positions.csv")["close"])
+    pd.DataFrame(prices.table()).to_csv(tmp_path / "prices.csv", index=False)
+    program = (
+        "import sys; from riskpath.cli import main\n"
+        "for model in sys.argv[2:]:\n"
+        "    try: main(['trade', 'signal', model, sys.argv[1]])\n"
+        "    except SystemExit as stop: assert not stop.code\n"
+        "assert 'jax' not in sys.modules"
+    )
+    models = [STORED / f"{name}-format-1.safetensors" for name in ("staged", "q", "forecast")]
+    command = [sys.executable, "-c", program, tmp_path / "prices.csv", *models]
+    assert subprocess.run(command, capture_output=True, check=True).stdout.count(b"Skill unknown") == 3

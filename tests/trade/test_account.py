@@ -87,10 +87,10 @@ def test_being_long_a_rising_market_is_no_skill():
 
 def test_timing_that_costs_eat_is_no_skill():
     returns = np.random.default_rng(0).normal(0, 0.01, 500)
-    foresight = np.roll(returns, -1) > 0
+    foresight = np.roll(returns, -1) + np.roll(returns, -2) > 0
     assert skill_of(record(foresight, returns)).found
     dear = skill_of(record(foresight, returns, 0.05))
-    assert (dear.p_value < 0.01, dear.found) == (True, False)
+    assert (dear.p_value < 0.01, dear.survives_costs, dear.found) == (True, False, False)
 
 
 def test_picking_the_best_of_many_is_allowed_for():
@@ -100,7 +100,7 @@ def test_picking_the_best_of_many_is_allowed_for():
         *rivals, best = sorted(
             (record(random.integers(2, size=60).repeat(10), returns) for _ in range(20)), key=lambda each: each.sharpe
         )
-        alone, together = alone + skill_of(best).found, together + skill_of(best, rivals).found
-        counted += skill_of(best, trials=20).found
+        alone, together = alone + skill_of(best).beats_luck, together + skill_of(best, rivals).beats_luck
+        counted += skill_of(best, trials=20).beats_luck
     assert alone > 35
     assert max(together, counted) <= 11

@@ -11,7 +11,7 @@ from riskpath import trade
 from riskpath.errors import InputError
 from riskpath.trade.exits.game import market_of, plain_rules, play
 from riskpath.trade.exits.indicators import REACH, indicators
-from riskpath.trade.exits.study import skill_over_rules
+from riskpath.trade.exits.skill import exit_skill, p_value_over_rules, pooled_record
 
 SETTINGS = trade.ExitSettings()
 
@@ -125,7 +125,7 @@ def test_luck_is_not_called_skill():
             play(market, np.arange(780), plain_rules(settings)[name], settings).returns
             for name in ("hold_20", "exit_at_once")
         )
-        found += skill_over_rules(own, [rival], 20).found
+        found += p_value_over_rules(own, [rival], 20) < 0.05
     assert 4 <= found <= 27
 
 
@@ -153,3 +153,37 @@ def test_a_stored_agent_answers_as_it_did():
     prices = trade.Prices.of(pd.read_csv(folder / "positions.csv")["close"])
     found = trade.signal(folder / "exits-format-1.safetensors", prices, entry_date=prices.label(-4))
     assert found.hold_value == pytest.approx(0.0086283, abs=1e-6)
+    assert found.summary()["skill"] is None
+
+
+def test_a_saved_agent_repeats_its_verdict(study, tmp_path):
+    study.save(tmp_path / "agent.safetensors")
+    for entry in (-3, -100):  # Still open, and long past the limit.
+        said = trade.signal(tmp_path / "agent.safetensors", study.prices, entry_date=study.prices.label(entry))
+        assert said.skill == study.skill
+
+
+def test_the_pooled_account_holds_the_open_trades(study):
+    trades = study.trades["agent"]
+    pooled = pooled_record(study.prices, trades, SETTINGS)
+    for bar in range(trades.entries[0], len(study.prices), 97):
+        open_trades = np.sum((trades.entries <= bar) & (bar < trades.exits))
+        assert pooled.positions[0, bar - trades.entries[0]] == open_trades / 20
+
+
+def foresighted_skill(bars_ahead, until, cost=0.0):
+    """Of an agent that knows the next returns until some bar, and tosses a coin after it."""
+    prices, settings = trade.random_walk(4000, 5, drift=0), trade.ExitSettings(cost=cost, limit=5)
+    market, entries = market_of(prices, settings), np.arange(3990)
+    falls = np.roll(market.close, -bars_ahead) < market.close
+    falls[until:] = np.random.default_rng(0).random(4000 - until) < 0.5
+    rules = {"agent": lambda some, gains: falls[some[:, None] + np.arange(gains.shape[1])]} | plain_rules(settings)
+    return exit_skill(prices, {name: play(market, entries, rule, settings) for name, rule in rules.items()}, settings)
+
+
+def test_an_agent_meets_the_same_conditions_as_a_trader():
+    assert foresighted_skill(4, 4000).found
+    brief, dead, dear = foresighted_skill(1, 4000), foresighted_skill(4, 2800), foresighted_skill(4, 4000, 0.005)
+    assert (brief.beats_luck, brief.survives_delay, brief.found) == (True, False, False)
+    assert (dead.beats_luck, dead.has_gone, dead.found) == (True, True, False)
+    assert (dear.beats_luck, dear.survives_costs, dear.found) == (True, False, False)

@@ -78,7 +78,7 @@ def test_rrl_comes_near_the_informed_trader_and_trades_less_as_cost_rises():
 
 
 def test_random_walks_show_no_skill():
-    assert sum(trade.walk_forward(trade.random_walk(1000, seed), refit=250).skill.found for seed in range(100)) <= 10
+    assert sum(trade.walk_forward(trade.random_walk(1000, seed), refit=250).skill.found for seed in range(60)) <= 3
 
 
 @pytest.mark.parametrize("hidden", [0, 2])

@@ -50,6 +50,7 @@ class _Reading:
         None
     )
     cash: Annotated[str | None, _option("NAME", "The column of cash's return over each bar.")] = None
+    find_cash: Annotated[bool, typer.Option(help="Use a column with a name such as rf as cash.")] = True
     date_column: Annotated[str | None, _option("NAME", "The column of dates.")] = None
     day_first: Annotated[bool | None, typer.Option("--day-first/--month-first", help="Where dates do not show it.")] = (
         None

@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from riskpath.report.page import Page, Section, Table
-from riskpath.report.trading import records_table, source_text
+from riskpath.report.trading import (
+    interval_text,
+    records_parts,
+    shown,
+    source_text,
+    verdict,
+    verdict_section,
+    with_saved_verdict,
+    years_section,
+)
 
 if TYPE_CHECKING:
     from riskpath.trade import ExitSignal, ExitStudy
@@ -15,11 +24,7 @@ def exits_page(study: "ExitStudy", *, full: bool = True) -> Page:
     means, skill, settings, prices = study.mean_returns, study.skill, study.agent.settings, study.prices
     best = _title(study.best_rule).lower()
     headlines = [
-        (
-            "Skill found" if skill.found else "No skill found",
-            f"the agent {'beat' if skill.found else 'did not beat'} every rule by more than luck would (p = "
-            f"{skill.p_value:.2g})",
-        ),
+        verdict(skill),
         (f"{means['agent']:+.3%}", "a trade, after costs"),
         (f"{means[study.best_rule]:+.3%}", f"for the best plain rule, {best}"),
     ]
@@ -67,16 +72,20 @@ def exits_page(study: "ExitStudy", *, full: bool = True) -> Page:
         ),
         ("Prices", source_text(prices)),
     ]
+    account = study.accounts["agent"]
+    sharpe = f"The agent's Sharpe ratio is {shown(account.sharpe)}{interval_text(account)}."
     sections = [
+        verdict_section(skill, "The agent beats every rule, beyond luck"),
         Section("On the same entries", [Table(["", "Mean return", "Wins", "Bars held"], rows)]),
-        Section("One position at a time", [*(study.plot() for _ in range(full)), records_table(accounts)]),
+        Section("One position at a time", [*(study.plot() for _ in range(full)), *records_parts(accounts), sharpe]),
+        years_section("The agent's account by year", study.by_year),
         Section("100 games of 200 rounds", [Table(["", *columns], games), warning]),
         Section("Assumptions", [Table([], facts, numeric=False)]),
     ]
     if full:
         from riskpath.trade.plots import validation_curves
 
-        sections.insert(3, Section("Choosing the window and the stopping point", [validation_curves(study.curves)]))
+        sections.insert(-1, Section("Choosing the window and the stopping point", [validation_curves(study.curves)]))
     return Page(f"Exit agent: {prices.name}", headlines, sections)
 
 
@@ -87,7 +96,7 @@ def exit_signal_page(signal: "ExitSignal", *, full: bool = True) -> Page:
     ]
     if signal.hold_value != signal.exit_value:
         headlines.append((f"{signal.hold_value:+.3%}", "is the agent's estimate for holding on"))
-    return Page(f"Signal at the close of {signal.date}", headlines, [])
+    return with_saved_verdict(f"Signal at the close of {signal.date}", headlines, signal.skill)
 
 
 def _title(name: str) -> str:

@@ -34,7 +34,8 @@ def informed_record(prices: Prices, like: Record) -> Record:
     trend = discounted_sums(np.log1p(returns.assets[0]), PERSISTENCE * NOISE**2 / (error + NOISE**2))[:, None]
     bands = np.linspace(0, 3, 31) * trend.std()
     records = (
-        replace(like, positions=each[None] * 1.0, returns=returns)
+        Record(each[None] * 1.0, returns, like.cost, like.bars_per_year)
         for each in follow(trend > bands, trend < -bands, 0).T
     )
-    return replace(like, positions=max(records, key=lambda record: record.sharpe).positions[:, -len(like.net) :])
+    best = max(records, key=lambda record: record.standing)
+    return replace(like, positions=best.positions[:, -len(like.net) :])

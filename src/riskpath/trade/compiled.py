@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from riskpath.arrays import Array
-from riskpath.trade.account import Returns
+from riskpath.trade.account import Returns, unit_of
 from riskpath.trade.features import Bars
 from riskpath.trade.settings import Settings
 
@@ -48,11 +48,6 @@ class Sampler:
         unit, cost, decay = map(np.float32, (unit_of(recent.returns), settings.cost, settings.weight_decay))
         features, returns = _padded(recent, self._room - used, 0)
         return Sample(features, returns, counts, unit, cost, decay), used
-
-
-def unit_of(returns: Returns) -> float:
-    """The size of a typical bar's return above cash."""
-    return float(np.sqrt(np.mean((returns.assets - returns.cash) ** 2))) or 1.0
 
 
 def in_chunks(run: Callable[[Any, Any, Array], tuple[Any, Array]], state: Any, bars: Any) -> tuple[Any, Array]:

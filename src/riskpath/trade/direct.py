@@ -21,12 +21,16 @@ from riskpath.trade import policy
 from riskpath.trade.account import Returns, drifted, net_return
 from riskpath.trade.compiled import Sample, Sampler, in_chunks
 from riskpath.trade.features import Bars
+from riskpath.trade.objective_constants import RISK_FLOOR
 from riskpath.trade.objectives import Moments, Objective
+from riskpath.trade.responders import Banded
 from riskpath.trade.settings import Settings
 
-_STRETCH, _RUN_UP, _MOST_STRETCHES, _PEAK_STEP, _FLOOR = 128, 32, 64, 0.1, 0.1
+_STRETCH, _RUN_UP, _MOST_STRETCHES, _PEAK_STEP = 128, 32, 64, 0.1
 _BANDS = np.append(np.linspace(0, 3, 31), 1e6).astype(np.float32)
 _BAND_BLUR = 0.4
+_WIDEST_AT_ONCE = 1024
+"""Hidden units, over all members and assets."""
 
 
 @dataclass(frozen=True)
@@ -41,15 +45,14 @@ class Goal:
     def __call__(self, weights: Weights, sample: Sample, stretches: Array) -> Array:
         bars = stretches * _STRETCH + jnp.arange(-_RUN_UP * (self.kind != "free") - 1, _STRETCH)[:, None]
         bars = jnp.maximum(bars, 0)
-        drive = policy.drive(weights, sample.features[..., bars.ravel()]).reshape(
-            -1, *bars.shape, len(weights["feedback"])
-        )
+        drive = lean_drive(weights, sample.features[..., bars.ravel()])
+        drive = drive.reshape(-1, *bars.shape, len(weights["feedback"]))
         returns = sample.returns.part(bars[..., None])
         terms = (self._expected if self.kind in ("sdr", "naive") else self._followed)(weights, drive, returns, sample)
         counts = sample.counts[bars[-_STRETCH:]]
         mean, square = (jnp.sum(counts * term[-_STRETCH:], axis=(0, 1)) / counts.sum(axis=(0, 1)) for term in terms)
         size = sum(jnp.sum(weights[name] ** 2) for name in ("direct", "outer") if name in weights)
-        return self.objective.measure((mean, square), _FLOOR).sum() - sample.weight_decay * size
+        return self.objective.measure((mean, square), RISK_FLOOR).sum() - sample.weight_decay * size
 
     def _followed(self, weights: Weights, drive: Array, returns: Returns, sample: Sample) -> Moments:
         if self.kind == "free":
@@ -85,6 +88,24 @@ class Goal:
         return mean, square
 
 
+def is_wide(weights: Weights) -> bool:
+    """Whether the hidden layer is too large to hold for a whole batch of bars."""
+    return "inner" in weights and weights["inner_bias"].size > _WIDEST_AT_ONCE
+
+
+def lean_drive(weights: Weights, features: Array) -> Array:
+    """As `policy.drive`. A wide layer is summed unit by unit, and the gradient works each out again."""
+    if not is_wide(weights):
+        return policy.drive(weights, features)
+
+    def add_unit(total: Array, unit: Weights) -> tuple[Array, None]:
+        return total + policy.hidden_units(unit, features), None
+
+    layer = {name: weights[name] for name in ("inner", "inner_bias", "outer")}
+    direct = policy.drive({name: weights[name] for name in ("direct", "bias")}, features)
+    return jax.lax.scan(jax.checkpoint(add_unit), direct, layer)[0]
+
+
 def recur(weights: Weights, before: Array, drive: Array, returns: Returns) -> tuple[Array, Array]:
     """The last state, and each bar's, with bars second. One asset's is tanh(drive + feedback x the last). A portfolio
     moves part of the way from its drifted weights to a softmax over the assets and cash."""
@@ -101,7 +122,7 @@ def recur(weights: Weights, before: Array, drive: Array, returns: Returns) -> tu
     return last, chosen.swapaxes(0, 1)
 
 
-class Direct:
+class Direct(Banded):
     """Recurrent reinforcement learning, and stochastic direct reinforcement.
 
     Staged training first fits the inputs' weights with no cost, where the gradient is least noisy. It then picks the
@@ -127,12 +148,19 @@ class Direct:
             for _ in range(settings.epochs)
         ]
         sizes = cosine_steps(_PEAK_STEP, 1, settings.epochs)[0]
-        weights = weights_of(ascend(self._goal, with_optimiser(weights), sample, total - 1 - np.array(batches), sizes))
+        stretches = total - 1 - np.array(batches)
+        state, on_device = with_optimiser(weights), jax.device_put(sample)
+        # Ctrl-C is heard only between compiled calls, and a wide network's epoch takes long enough.
+        epochs_a_call = 1 if is_wide(weights) else settings.epochs
+        for epoch in range(0, settings.epochs, epochs_a_call):
+            some = slice(epoch, epoch + epochs_a_call)
+            state = ascend(self._goal, state, on_device, stretches[some], sizes[some])
+        weights = weights_of(state)
         return weights | {"feedback": self._band(weights, sample, used)} if self._goal.kind == "free" else weights
 
     def respond(self, fit: Arrays, bars: Bars, start: int) -> Array:
         if self._goal.kind != "rrl":
-            return policy.banded(fit, bars.features[..., start:])
+            return super().respond(fit, bars, start)
         first = max(start - policy.RUN_UP, 0)
         state = np.zeros(fit["bias"].shape[::2], np.float32)
         chosen = in_chunks(partial(_respond, fit), state, bars.part(first, len(bars.returns.cash)))[1][
@@ -140,11 +168,8 @@ class Direct:
         ]
         return chosen if len(chosen) > 1 else chosen[[0, 0]]
 
-    def drive(self, fit: Arrays, features: Array) -> Array:
-        return policy.drive(fit, features)
-
     def _band(self, weights: Weights, sample: Sample, used: int) -> Array:
-        drive = policy.drive(weights, np.asarray(sample.features))[0]
+        drive = policy.drive_in_pieces(weights, np.asarray(sample.features))[0]
         spread = drive[-used:].std(axis=0) + 1e-12
         scores = np.asarray(_score_bands(self._goal, drive / spread, sample))
         # Neighbouring bands are nearly as good as each other, and what tells them apart is mostly luck.
@@ -156,7 +181,7 @@ class Direct:
 @jax.jit
 def _respond(weights: Weights, state: Array, bars: Bars, count: Array) -> tuple[Array, Array]:
     return recur(
-        weights, state, policy.drive(weights, bars.features), Returns(*(each[..., None] for each in bars.returns))
+        weights, state, lean_drive(weights, bars.features), Returns(*(each[..., None] for each in bars.returns))
     )
 
 
@@ -174,4 +199,4 @@ def _score_bands(goal: Goal, drive: Array, sample: Sample) -> Array:
     none = jnp.zeros((len(_BANDS), drive.shape[1]))
     bars = drive * (sample.counts > 0), sample.counts, sample.returns.assets[0], *sample.returns[1:]
     _, mean, square = jax.lax.scan(step, (none, none, none), bars)[0]
-    return goal.objective.measure((mean / sample.counts.sum(axis=0), square / sample.counts.sum(axis=0)), _FLOOR)
+    return goal.objective.measure((mean / sample.counts.sum(axis=0), square / sample.counts.sum(axis=0)), RISK_FLOOR)

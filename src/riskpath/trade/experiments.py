@@ -6,53 +6,72 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskpath.arrays import Array
 from riskpath.errors import InputError
 from riskpath.files.table import words
 from riskpath.market.price_file import Columns, as_prices
 from riskpath.market.prices import Prices
 from riskpath.parallel import Workers, serial_blas
 from riskpath.results import Result
+from riskpath.stats import mean_of
 from riskpath.trade.account import Record
 from riskpath.trade.artificial import artificial_prices, informed_record
 from riskpath.trade.backtest import Backtest, walk_forward
+from riskpath.trade.memory import within_memory
 from riskpath.trade.skill import skill_of
+from riskpath.trade.verdict import Skill
 
 _COSTS, _MOST_RUNS = (0.002, 0.005, 0.01), 10_000
-_MACRO = ("tbl", "lty", "AAA", "BAA", "b/m", "ntis", "infl:2", "ltr", "corpr", "svar", "D12:3", "E12:6")
+PUBLICATION_LAGS = {
+    # Yields, bond returns and realised variance are market figures, known at the month's close.
+    "tbl": 0,
+    "lty": 0,
+    "AAA": 0,
+    "BAA": 0,
+    # The file pairs each price with a book value that was already public.
+    "b/m": 0,
+    # Share issues and consumer prices are reported in the month that follows.
+    "ntis": 1,
+    "infl": 1,
+    "ltr": 0,
+    "corpr": 0,
+    "svar": 0,
+    # Dividends and earnings are interpolated between quarters, and earnings are reported a quarter later still.
+    "D12": 3,
+    "E12": 6,
+}
+"""Months until each of Goyal and Welch's series is known."""
+BYTES_A_RUN = 100_000_000
+LEAST_TRADE = 0.01
+"""The change of position that counts as a trade."""
 
 
 class Trial(NamedTuple):
     group: str
     trader: str
     record: Record
-    times: Array
+    skill: Skill
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Experiment(Result):
     name: str
     about: str
-    runs: dict[tuple[str, str], dict[str, list[float]]]
+    runs: dict[tuple[str, str], dict[str, list[float | None]]]
     """By group and trader: each figure, for each run."""
     shown: list[Trial]
     """The first run."""
     seed: int
 
     def rows(self) -> list[dict[str, Any]]:
-        """Means over the runs."""
-        return [
-            {
-                "group": group,
-                "trader": trader,
-                "runs": len(figures["sharpe"]),
-                **{name: float(np.mean(values)) for name, values in figures.items()},
-                "sharpe_per_bar_error": float(
-                    np.std(figures["sharpe_per_bar"]) / (len(figures["sharpe"]) - 1 or np.nan) ** 0.5
-                ),
-            }
-            for (group, trader), figures in self.runs.items()
-        ]
+        """Means over the runs. A figure that some run lacks is None, as the mean of the survivors would flatter."""
+        rows = []
+        for (group, trader), figures in self.runs.items():
+            runs = len(figures["sharpe"])
+            means = {name: None if None in values else np.array(values).mean() for name, values in figures.items()}
+            has_error = runs > 1 and means["sharpe_per_bar"] is not None
+            error = mean_of(np.array(figures["sharpe_per_bar"])).standard_error if has_error else None
+            rows.append({"group": group, "trader": trader, "runs": runs, **means, "sharpe_per_bar_error": error})
+        return rows
 
     def summary(self) -> dict[str, Any]:
         return {"experiment": self.name, "about": self.about, "results": self.rows(), "seed": self.seed}
@@ -67,7 +86,10 @@ class Experiment(Result):
 
 
 def _trial(group: str, trader: str, run: Backtest, record: Record | None = None) -> Trial:
-    return Trial(group, trader, record or run.record, run.times)
+    """Of the run's own record, or of another on the same bars."""
+    if record is None:
+        return Trial(group, trader, run.record, run.skill)
+    return Trial(group, trader, record, skill_of(record))
 
 
 def _artificial(seed: int, _: Any) -> Iterator[Trial]:
@@ -117,8 +139,9 @@ def _sdr(seed: int, _: Any) -> Iterator[Trial]:
 
 def _sp500(seed: int, file: Any) -> Iterator[Trial]:
     """The S&P 500 against Treasury bills, long or short at a cost of 0.5%, refitted each year on 20 years. The inputs
-    are 12 of Goyal and Welch's series, lagged for publication, where the talk had 84."""
-    prices = as_prices(file, Columns(returns="CRSP_SPvw", cash="Rfree", inputs=_MACRO))
+    are 12 of Goyal and Welch's series, where the talk had 84. Those that are published late are lagged."""
+    inputs = tuple(f"{name}:{lag}" for name, lag in PUBLICATION_LAGS.items())
+    prices = as_prices(file, Columns(returns="CRSP_SPvw", cash="Rfree", inputs=inputs))
     split = prices.bar_at("1995-01-01") - prices.bar_at("1969-12-31")
     common: dict[str, Any] = {
         "test_from": "1969-12-31",
@@ -133,8 +156,9 @@ def _sp500(seed: int, file: Any) -> Iterator[Trial]:
     records = {"RRL": run.record, "Q-trader": walk_forward(prices, method="q", epochs=10, committee=5, **common).record}
     for group, bars in (("1970-1994", slice(split)), ("After", slice(split - 1, None))):
         for name, record in (records | {"Buy and hold": run.baselines["buy_and_hold"]}).items():
-            if len(run.times[bars]) > 2:
-                yield Trial(group, name, record.part(bars), run.times[bars])
+            # An account that was wiped out has no later bars.
+            if len(record.net[bars]) > 2:
+                yield _trial(group, name, run, record.part(bars))
 
 
 def _gbpusd(seed: int, file: Any) -> Iterator[Trial]:
@@ -171,19 +195,24 @@ def experiment(
     count = (needs if isinstance(needs, int) else 1) if runs is None else runs
     if not 1 <= count <= _MOST_RUNS or seed < 0:
         raise InputError(f"takes 1 to {_MOST_RUNS:,} runs, and a seed that is not negative.", name)
-    figures: dict[tuple[str, str], dict[str, list[float]]] = {}
+    figures: dict[tuple[str, str], dict[str, list[float | None]]] = {}
     shown: list[Trial] = []
     with serial_blas():
-        for _, found in (workers or Workers()).map(
+        for _, found in within_memory(workers or Workers(), BYTES_A_RUN).map(
             lambda run: list(trials(seed * _MOST_RUNS + run, file)), range(count)
         ):
             shown = shown or found
-            for group, trader, record, _times in found:
-                more = {
-                    "sharpe_per_bar": record.sharpe / record.bars_per_year**0.5,
-                    "trading_frequency": float(np.mean(record.traded > 0.01)),
-                    "skill_found": float(skill_of(record).found),
-                }
-                for figure, value in (record.summary() | more).items():
-                    figures.setdefault((group, trader), {}).setdefault(figure, []).append(value)
+            for trial in found:
+                for figure, value in _figures(trial).items():
+                    figures.setdefault((trial.group, trial.trader), {}).setdefault(figure, []).append(value)
     return Experiment(name, " ".join(str(trials.__doc__).split()), figures, shown, seed)
+
+
+def _figures(trial: Trial) -> dict[str, float | None]:
+    record, sharpe = trial.record, trial.record.sharpe
+    return record.figures() | {
+        "sharpe_per_bar": None if sharpe is None else sharpe / record.bars_per_year**0.5,
+        "trading_frequency": float(np.mean(record.traded > LEAST_TRADE)),
+        "skill_found": float(trial.skill.found),
+        "wiped_out": float(record.wiped_out),
+    }

@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from riskpath.arrays import Array
 from riskpath.learn.training import Arrays
-from riskpath.trade import policy
 from riskpath.trade.features import Bars
+from riskpath.trade.responders import Banded
 from riskpath.trade.settings import Settings
 
 HORIZON = 5
 
 
-class Forecaster:
+class Forecaster(Banded):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
@@ -27,9 +26,3 @@ class Forecaster:
             "bias": slopes[None, -1:, None],
             "feedback": np.array([settings.cost]),
         }
-
-    def respond(self, fit: Arrays, bars: Bars, start: int) -> Array:
-        return policy.banded(fit, bars.features[..., start:])
-
-    def drive(self, fit: Arrays, features: Array) -> Array:
-        return policy.drive(fit, features)

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 
 from riskpath.arrays import Array
+from riskpath.trade.objective_constants import WORST_LOSS
 
 Moments = tuple[Array, Array]
 
@@ -22,7 +23,7 @@ class Objective(NamedTuple):
 
     def terms(self, excess: Array, unit: Array) -> Moments:
         if self.name == "utility":
-            growth, power = jnp.log1p(jnp.maximum(excess, -0.5)), 1 - self.risk_aversion
+            growth, power = jnp.log1p(jnp.maximum(excess, WORST_LOSS)), 1 - self.risk_aversion
             excess = jnp.expm1(power * growth) / power if power else growth
         gain = excess / unit
         return gain, (jnp.minimum(gain, 0) if self.name == "downside" else gain) ** 2

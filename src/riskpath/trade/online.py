@@ -16,13 +16,14 @@ from riskpath.arrays import Array
 from riskpath.learn.network import Weights
 from riskpath.learn.training import Arrays
 from riskpath.trade import policy
-from riskpath.trade.account import Returns, net_return
-from riskpath.trade.compiled import CHUNK, in_chunks, unit_of
+from riskpath.trade.account import Returns, net_return, unit_of
+from riskpath.trade.compiled import CHUNK, in_chunks
 from riskpath.trade.features import Bars
+from riskpath.trade.objective_constants import ADAPTATION, FIRST_SQUARE, RISK_FLOOR
 from riskpath.trade.objectives import Objective
 from riskpath.trade.settings import Settings
 
-ADAPTATION, _FLOOR, _DECLINE, _STEEPEST = 0.01, 0.1, 1000.0, 10.0
+_DECLINE, _STEEPEST = 1000.0, 10.0
 
 
 class Rule(NamedTuple):
@@ -59,7 +60,7 @@ class Online:
         return self._run(fit, bars, start)[1][[0, 0]]
 
     def drive(self, fit: Arrays, features: Array) -> Array:
-        return policy.drive(fit, features)
+        return policy.drive_in_pieces(fit, features)
 
     def _run(self, state: Arrays, bars: Bars, start: int) -> tuple[Arrays, Array]:
         settings = self._settings
@@ -77,7 +78,7 @@ def first_state(weights: Weights, unit: float) -> Arrays:
         **traces,
         "side": none,
         "mean": none,
-        "square": none + 0.5,
+        "square": none + FIRST_SQUARE,
         "unit": np.float32(unit),
         "bars": np.int32(0),
     }
@@ -111,7 +112,7 @@ def learn_online(
             held, chosen = (policy.as_position(each, rule.short)[None] for each in (before, now))
             excess = net_return(held, chosen, returns, cost) - returns.cash
             return rule.objective.differential(
-                (state["mean"], state["square"]), excess, state["unit"], _FLOOR
+                (state["mean"], state["square"]), excess, state["unit"], RISK_FLOOR
             ).sum(), excess
 
         (on_before, on_now), excess = jax.grad(worth, (0, 1), has_aux=True)(state["side"], side)

@@ -24,30 +24,36 @@ def over_time(
     """A long run is drawn at evenly spaced bars, or as `reduce` of each stretch between them."""
     starts = np.arange(0, len(times), -(-len(times) // _MOST_POINTS))
     ends = np.append(starts[1:], len(times)) - 1
-    drawn = {
-        name: (values[ends] if reduce is None else reduce.reduceat(values, starts)).tolist()
-        for name, values in series.items()
-    }
+    drawn = {}
+    for name, values in series.items():
+        # A series may end early.
+        own_starts = starts[starts < len(values)]
+        own_ends = np.minimum(ends[: len(own_starts)], len(values) - 1)
+        drawn[name] = (values[own_ends] if reduce is None else reduce.reduceat(values, own_starts)).tolist()
     figure = charts.lines(times[ends].astype(str).tolist(), drawn, charts.Axis(""), up, list(series)[: int(lead)])
     return figure.update_traces(line_width=1.5).update_yaxes(rangemode="normal", dtick=None)
 
 
-def growth(times: Array, records: Mapping[str, Record]) -> Figure:
+def growth(records: Mapping[str, Record]) -> Figure:
+    """What 1 became in each record. The line of one that was wiped out ends there."""
     curves = {name: record.equity for name, record in records.items()}
-    return over_time(times, curves, charts.Axis("What 1 became", ",.3~r", log=np.ptp(list(curves.values())) > 3))
+    values = np.concatenate(list(curves.values()))
+    # A log scale cannot show nothing left.
+    logarithmic = bool(np.ptp(values) > 3 and values.min() > 0)
+    return over_time(_longest(records), curves, charts.Axis("What 1 became", ",.3~r", log=logarithmic))
 
 
-def underwater(times: Array, records: Mapping[str, Record]) -> Figure:
-    return over_time(
-        times,
-        {name: record.underwater for name, record in records.items()},
-        charts.Axis("Below the peak", ".1~%"),
-        reduce=np.minimum,
-    )
+def underwater(records: Mapping[str, Record]) -> Figure:
+    falls = {name: record.underwater for name, record in records.items()}
+    return over_time(_longest(records), falls, charts.Axis("Below the peak", ".1~%"), reduce=np.minimum)
+
+
+def _longest(records: Mapping[str, Record]) -> Array:
+    return max((record.times for record in records.values()), key=len)
 
 
 def equity_curves(run: "Backtest") -> Figure:
-    return growth(run.times, run.records)
+    return growth(run.records)
 
 
 def price_curves(prices: Prices) -> Figure:
@@ -55,14 +61,14 @@ def price_curves(prices: Prices) -> Figure:
 
 
 def positions_on_price(run: "Backtest") -> Figure:
-    if len(run.positions) > 1:
-        return over_time(
-            run.times, dict(zip(run.prices.names, run.positions, strict=True)), charts.Axis("Weight", ".0%"), False
-        )
-    starts, close = np.arange(0, len(run.times), -(-len(run.times) // _MOST_POINTS)), run.prices.close[0, run.first :]
-    sides = np.round(run.positions[0, starts])
+    times = run.record.times
+    chosen = run.positions[:, : len(times)]
+    if len(chosen) > 1:
+        return over_time(times, dict(zip(run.prices.names, chosen, strict=True)), charts.Axis("Weight", ".0%"), False)
+    starts, close = np.arange(0, len(times), -(-len(times) // _MOST_POINTS)), run.prices.close[0, run.first :]
+    sides = np.round(chosen[0, starts])
     series = {
-        name: (run.times[starts][sides == side].astype(str).tolist(), close[starts][sides == side])
+        name: (times[starts][sides == side].astype(str).tolist(), close[starts][sides == side])
         for side, name in ((1, "Long"), (-1, "Short"), (0, "In cash"))
         if side in sides
     }
@@ -90,15 +96,11 @@ def by_cost(run: "Backtest") -> Figure:
 
 
 def members(run: "Backtest") -> Figure:
-    places = np.arange(1, len(run.member_sharpes) + 1)
-    return charts.bars(
-        places.tolist(),
-        np.sort(run.member_sharpes),
-        run.record.sharpe,
-        "Their vote",
-        charts.Axis("Seeds, from worst to best"),
-        charts.Axis("Sharpe ratio", ".2f"),
-    )
+    """For a run that was not wiped out. Members that were have no ratio to draw."""
+    sharpes = np.sort([sharpe for sharpe in run.member_sharpes if sharpe is not None])
+    across = charts.Axis("Seeds, from worst to best")
+    places = list(range(1, len(sharpes) + 1))
+    return charts.bars(places, sharpes, run.record.standing, "Their vote", across, charts.Axis("Sharpe ratio", ".2f"))
 
 
 def influence(run: "Backtest") -> Figure:
@@ -118,5 +120,5 @@ def validation_curves(curves: Mapping[int, list[float]]) -> Figure:
 def spread_over_runs(found: "Experiment", figure: str, title: str) -> Figure:
     samples: dict[str, dict[str, list[float]]] = {}
     for (group, trader), figures in found.runs.items():
-        samples.setdefault(trader, {})[group] = figures[figure]
+        samples.setdefault(trader, {})[group] = [value for value in figures[figure] if value is not None]
     return charts.boxes(samples, charts.Axis(title, ".3~r"))

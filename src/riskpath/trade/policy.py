@@ -1,5 +1,7 @@
 """What the methods share: a committee's network, and how its leanings become one position."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -11,18 +13,22 @@ from riskpath.trade.features import Bars
 
 RUN_UP = 256
 """Bars that a recurrent trader is run over before its answers count."""
+FIGURES_AT_ONCE = 2**22
+"""The most that a network's widest layer holds, when it answers for many bars."""
 
 
-class Method(Protocol):
-    def fit(self, past: Bars, previous: Arrays | None, random: np.random.Generator) -> Arrays:
-        """It is handed the past and nothing else."""
-
+class Responder(Protocol):
     def respond(self, fit: Arrays, bars: Bars, start: int) -> Array:
         """From bar `start` on, by bar and member. For one asset, the first axis is the leaning to be long of a member
         that is not long, and then of one that is. For a portfolio it is each asset's weight."""
 
     def drive(self, fit: Arrays, features: Array) -> Array:
         """What the inputs add to those, with bars last but one."""
+
+
+class Method(Responder, Protocol):
+    def fit(self, past: Bars, previous: Arrays | None, random: np.random.Generator) -> Arrays:
+        """It is handed the past and nothing else."""
 
 
 def committee_weights(random: np.random.Generator, assets: int, features: int, hidden: int, members: int) -> Arrays:
@@ -41,25 +47,36 @@ def committee_weights(random: np.random.Generator, assets: int, features: int, h
 
 def drive(weights: Weights, features: Array) -> Array:
     """By asset, bar and member, from features by asset, feature and bar."""
-    xp = namespace(features)
-
-    def through(matrix: Array) -> Array:
-        # For a single bar, sums of products fuse with the work around them, and a matrix product does not.
-        if features.shape[2] == 1:
-            return sum(features[:, [each]] * matrix[..., each : each + 1, :] for each in range(features.shape[1]))
-        return xp.matrix_transpose(features) @ matrix
-
-    total = through(weights["direct"]) + weights["bias"]
+    total = _through(weights["direct"], features) + weights["bias"]
     if "inner" in weights:
-        total += xp.sum(weights["outer"] * xp.tanh(through(weights["inner"]) + weights["inner_bias"]), axis=0)
+        total += namespace(features).sum(hidden_units(weights, features), axis=0)
     return total
 
 
-def banded(weights: Weights, features: Array) -> Array:
-    """The leanings of sign(drive + feedback x the last sign). The feedback weight is a band in which nothing is
-    traded."""
-    total = drive(weights, features)[0]
-    return np.stack([total - weights["feedback"], total + weights["feedback"]])
+def hidden_units(weights: Weights, features: Array) -> Array:
+    """What each hidden unit adds to the drive."""
+    activation = namespace(features).tanh(_through(weights["inner"], features) + weights["inner_bias"])
+    return weights["outer"] * activation
+
+
+def _through(matrix: Array, features: Array) -> Array:
+    # For a single bar, sums of products fuse with the work around them, and a matrix product does not.
+    if features.shape[2] == 1:
+        return sum(features[:, [each]] * matrix[..., each : each + 1, :] for each in range(features.shape[1]))
+    return namespace(features).matrix_transpose(features) @ matrix
+
+
+def drive_in_pieces(weights: Weights, features: Array) -> Array:
+    """As `drive`, under NumPy, for any number of bars."""
+    widest_layer = weights["inner_bias" if "inner" in weights else "bias"]
+    return in_pieces(partial(drive, weights), features, widest_layer.size)
+
+
+def in_pieces(answer: Callable[[Array], Array], features: Array, figures_a_bar: int) -> Array:
+    """Apply `answer`, which puts bars second, to as many bars at a time as keep its work small."""
+    size = max(FIGURES_AT_ONCE // figures_a_bar, 2)
+    pieces = [answer(features[..., start : start + size]) for start in range(0, features.shape[2], size)]
+    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=1)
 
 
 def as_position(side: Array, short: bool) -> Array:

@@ -8,7 +8,6 @@ import numpy as np
 
 from riskpath.arrays import Array
 from riskpath.learn.deep_q import DeepQ, Game
-from riskpath.learn.network import forward
 from riskpath.learn.q_settings import QSettings
 from riskpath.learn.training import Arrays, train
 from riskpath.trade.account import net_return
@@ -16,12 +15,13 @@ from riskpath.trade.compiled import Sampler
 from riskpath.trade.features import Bars
 from riskpath.trade.objectives import Objective
 from riskpath.trade.policy import as_position
+from riskpath.trade.responders import ActionValues
 from riskpath.trade.settings import Settings
 
 _DISCOUNT, _MOVES_AN_EPOCH, _TYPICAL = 0.9, 5120, (0.05, 1.0)
 
 
-class QTrader:
+class QTrader(ActionValues):
     """A state is a bar and the side held. The reward is the objective's differential form, about a modest record."""
 
     def __init__(self, settings: Settings) -> None:
@@ -47,18 +47,6 @@ class QTrader:
             for _ in range(self._members)
         ]
         return {name: np.stack([each[name] for each in found]) for name in found[0]}
-
-    def respond(self, fit: Arrays, bars: Bars, start: int) -> Array:
-        return self.drive(fit, bars.features[..., start:])
-
-    def drive(self, fit: Arrays, features: Array) -> Array:
-        leanings = np.empty((2, features.shape[2], self._members), np.float32)
-        for side, member in np.ndindex(2, self._members):
-            seen = np.pad(features[0].T, ((0, 0), (0, 1)), constant_values=2 * side - 1)
-            leanings[side, :, member] = np.diff(
-                forward({name: each[member] for name, each in fit.items()}, seen, relu=True)
-            )[:, 0]
-        return leanings
 
 
 @cache

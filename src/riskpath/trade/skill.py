@@ -1,64 +1,93 @@
-"""Whether positions were timed: is the record better than the same positions would make at other times?
+"""The test of skill: an edge must beat luck, survive costs, survive trading one bar late, and still be there."""
 
-The statistic sums each position, less its mean so far, times the next return, less the mean of later ones. So being
-long a rising market adds nothing. Means over the whole test would flatter a contrarian (Stambaugh 1999). It is scaled
-by its own spread, so that trading only in rough markets adds nothing either. Sliding the positions round the test
-period keeps their exposure, turnover and serial dependence, and that of the returns.
-"""
-
-import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from riskpath.arrays import Floats
-from riskpath.trade.account import Record
+from riskpath.trade.account import Record, delayed
+from riskpath.trade.decay import RECENT_SHARE, decay_of, latest
+from riskpath.trade.timing import timing_gains, timing_p_value
+from riskpath.trade.verdict import Skill
 
-LEVEL, _REACH = 0.05, 128
+LEVEL = 0.05
+DELAYED_LEVEL = 0.02
+"""Averaged prices pass the other conditions, so this alone sets how often they are taken for skill."""
+FEWEST_BARS = 5
+"""An account that is wiped out sooner leaves nothing to test."""
 
 
-class Skill(NamedTuple):
-    p_value: float
-    found: bool
-    """It needs a p-value under 0.05, and a net return above cash."""
-    trials: int
-    """How many settings the p-value allows for."""
+def skill_of(
+    record: Record,
+    rivals: Sequence[Record] = (),
+    trials: int = 1,
+    *,
+    signal: Floats | None = None,
+    p_value: float | None = None,
+) -> Skill:
+    """Judge a record.
 
+    Parameters
+    ----------
+    record
+        Positions and what they made, on bars that had no part in training.
+    rivals
+        The records of the other settings that this one was picked from.
+    trials
+        How many such searches were made on these prices.
+    signal
+        By asset and bar, like the positions: the leaning behind each. Unless given, the positions stand for it.
+    p_value
+        For one trial, from a test against luck of the caller's own. Unless given, the positions' timing is tested.
+    """
+    bars = len(record.net)
+    settings_tried = trials * (1 + len(rivals))
+    if bars < FEWEST_BARS:
+        return Skill(1.0, False, settings_tried, tested_to=record.date(-1), wiped_out=record.wiped_out)
+    excess = record.returns.assets - record.returns.cash
+    # Each bar's position was paid for at the close before.
+    costs = record.cost * record.traded[:-2]
 
-def skill_of(record: Record, rivals: Sequence[Record] = (), trials: int = 1) -> Skill:
-    """`rivals` are the other settings that this one was picked from. `trials` counts such searches, made elsewhere."""
-    own = _timing(record)
-    best = own
-    for rival in rivals:
-        best = np.maximum(best, _timing(rival))
-    # Slid back a little, a position meets the very returns that it was made from, which is no test.
-    fair = best[: len(best) - min(_REACH, len(best) // 5)]
-    slid = float(np.mean(fair >= own[0] - 1e-9))
-    # With few trades there are few distinct slides, and the normal tail is the stricter.
-    normal = math.erfc(own[0] / 2**0.5) / 2
-    p_value = 1 - (1 - max(slid, normal)) ** trials
+    def chance_when_late(bars_late: int) -> float:
+        others = (delayed(_over(rival.held, bars), bars_late) for rival in rivals)
+        return timing_p_value(delayed(record.held, bars_late), excess, others)
+
+    p_value = _allowing_for(trials, chance_when_late(0) if p_value is None else p_value)
+    beats_luck = p_value < LEVEL
+
+    net_gains = timing_gains(record.held, excess) - costs
+    survives_costs = bool(net_gains.sum() > 0) and record.beat_cash
+
+    delayed_p_value = _allowing_for(trials, chance_when_late(1))
+    delayed_gain = timing_gains(delayed(record.held, 1), excess).sum()
+    survives_delay = delayed_p_value < DELAYED_LEVEL and bool(delayed_gain > costs.sum())
+
+    leaning = record.held if signal is None else delayed(_over(signal, bars), 1)
+    decay = decay_of(timing_gains(leaning, excess), net_gains)
+    still_present = decay.present and not record.wiped_out
+
     return Skill(
-        p_value,
-        bool(p_value < LEVEL and record.total_return > np.prod(1 + record.returns.cash) - 1),
-        trials * (1 + len(rivals)),
+        p_value=p_value,
+        found=beats_luck and survives_costs and survives_delay and still_present,
+        trials=settings_tried,
+        beats_luck=beats_luck,
+        survives_costs=survives_costs,
+        survives_delay=survives_delay,
+        still_present=still_present,
+        has_gone=beats_luck and decay.gone,
+        delayed_p_value=delayed_p_value,
+        recent_p_value=decay.p_value,
+        recent_from=record.date(-1 - len(latest(net_gains, RECENT_SHARE))),
+        tested_to=record.date(-1),
+        wiped_out=record.wiped_out,
     )
 
 
-def _timing(record: Record) -> Floats:
-    """The statistic with the positions slid later by 0, 1, 2 and so on bars."""
+def _allowing_for(trials: int, p_value: float) -> float:
+    """The chance that the best of so many independent trials does as well."""
+    return 1 - (1 - p_value) ** trials
 
-    def slid_sums(positions: Floats, returns: Floats) -> Floats:
-        return np.fft.irfft((np.fft.rfft(positions).conj() * np.fft.rfft(returns)).sum(axis=0), returns.shape[-1])
 
-    held, excess = record.held[:, 1:], (record.returns.assets - record.returns.cash)[:, 1:]
-    done = np.arange(1, held.shape[1] + 1)
-    positions = (held - held.cumsum(axis=1) / done)[:, :-1]
-    left, later = done[-2::-1], excess[:, :0:-1].cumsum(axis=1)[:, ::-1]
-    returns = (excess[:, :-1] - later / left) * np.sqrt(left / (left + 1))
-    variance = sum(
-        slid_sums(position * positions, asset * returns) for position, asset in zip(positions, returns, strict=True)
-    )
-    if not np.max(variance) > 1e-24:
-        return np.zeros(returns.shape[1])
-    return slid_sums(positions, returns) / np.sqrt(np.maximum(variance, 1e-12 * np.max(variance)))
+def _over(values: Floats, bars: int) -> Floats:
+    """Cut or padded to so many bars, since a wiped-out record is shorter than the others."""
+    return np.pad(values[:, :bars], ((0, 0), (0, max(bars - values.shape[1], 0))))

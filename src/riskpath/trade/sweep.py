@@ -13,19 +13,24 @@ from riskpath.errors import InputError
 from riskpath.files.specification import fold_keys
 from riskpath.market.price_file import PricesLike, as_prices
 from riskpath.parallel import Workers, serial_blas
-from riskpath.results import Result
-from riskpath.trade.account import Record
-from riskpath.trade.backtest import walk_forward
+from riskpath.trade.account import Record, delayed
+from riskpath.trade.backtest import schedule, walk_forward
+from riskpath.trade.memory import check_memory, within_memory
 from riskpath.trade.settings import Settings
-from riskpath.trade.skill import Skill, skill_of
-from riskpath.trade.trader import fit_bars
+from riskpath.trade.skill import skill_of
+from riskpath.trade.verdict import Judged, Skill
+from riskpath.trade.years import by_year
 
 MAX_SETTINGS, MAX_FIGURES = 1000, 30_000_000
+FEWEST_TO_CHOOSE = 3
+"""Test bars. Until there are so many, the first setting is followed."""
 _FACTS = ("cost", "cash_rate", "borrow_rate", "delay")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep(Result):
+class Sweep(Judged):
+    """The record of each setting tried, and verdicts that allow for the choice among them."""
+
     tried: list[dict[str, Any]]
     records: list[Record]
     best: int
@@ -38,19 +43,28 @@ class Sweep(Result):
     holding: Record
     times: Any
 
+    @property
+    def by_year(self) -> list[dict[str, Any]]:
+        """A row for each calendar year of `chosen`."""
+        return by_year(self.chosen, self.holding)
+
     def summary(self) -> dict[str, Any]:
         rows = [{"settings": tried, **record.summary()} for tried, record in zip(self.tried, self.records, strict=True)]
         return {
-            "best": rows[self.best],
-            "skill": self.skill._asdict(),
-            "chosen_as_it_went": self.chosen.summary() | {"skill": self.chosen_skill._asdict()},
+            "best": rows[self.best] | {"by_year": by_year(self.records[self.best], self.holding)},
+            "skill": self.skill.summary(),
+            "chosen_as_it_went": {
+                **self.chosen.summary(),
+                "skill": self.chosen_skill.summary(),
+                "by_year": self.by_year,
+            },
             "buy_and_hold": self.holding.summary(),
             "tried": rows,
         }
 
     def table(self) -> dict[str, Any]:
         rows = [
-            {name: str(value) for name, value in tried.items()} | record.summary()
+            {name: str(value) for name, value in tried.items()} | record.figures()
             for tried, record in zip(self.tried, self.records, strict=True)
         ]
         return {name: [row[name] for row in rows] for name in rows[0]}
@@ -59,7 +73,6 @@ class Sweep(Result):
         from riskpath.trade.plots import growth
 
         return growth(
-            self.times,
             {
                 "Chosen as it went": self.chosen,
                 "Best in hindsight": self.records[self.best],
@@ -79,7 +92,17 @@ def sweep(
     workers: Workers | None = None,
     **changes: Any,
 ) -> Sweep:
-    """A walk-forward for every combination of the values in `vary`, whose keys are those of `Settings`."""
+    """Walk forward with every combination of some settings, and judge the best with allowance for the choice.
+
+    Parameters
+    ----------
+    vary
+        For keys of `Settings`, the values to try.
+    workers
+        Where the walk-forwards run. Fewer run at once if they would not fit in memory.
+    prices, settings, test_from, trials, seed, **changes
+        As for `walk_forward`.
+    """
     vary, base = fold_keys(vary), (settings or Settings()).replace(**changes)
     for key in set(vary) & set(_FACTS):
         raise InputError("is a fact of the market, not a setting to choose by its results.", key)
@@ -88,24 +111,43 @@ def sweep(
     if not 2 <= count <= most:
         raise InputError(f"gives {count:,} settings, and a sweep of these prices takes 2 to {most:,}.", "vary")
     every = [base.replace(**dict(zip(vary, values, strict=True))) for values in product(*vary.values())]
-    records = []
+    largest = max(check_memory(prices, each, schedule(prices, each, test_from)) for each in every)
+    workers = within_memory(workers or Workers(), largest)
+
+    records, orders, signals = [], [], []
+    job = partial(walk_forward, prices, test_from=test_from, trials=trials, seed=seed)
     with serial_blas():
-        for _, run in (workers or Workers()).map(
-            partial(walk_forward, prices, test_from=test_from, trials=trials, seed=seed), every
-        ):
+        for _, run in workers.map(job, every):
+            orders.append(delayed(run.positions, base.delay))
             records.append(run.record)
-    best = int(np.argmax([record.sharpe for record in records]))
-    positions, leader = np.empty_like(run.record.positions), 0
-    for start, stop in pairwise([*(np.array(fit_bars(base, run.first, len(prices))) - run.first), len(run.times)]):
+            signals.append(run.signal)
+
+    best = _leader(records)
+    rivals = records[:best] + records[best + 1 :]
+    skill = skill_of(records[best], rivals, trials, signal=signals[best])
+
+    positions, signal = np.empty_like(orders[0]), np.empty_like(signals[0])
+    refits = [start - run.first for start in schedule(prices, base, test_from)]
+    for start, stop in pairwise([*refits, len(run.times)]):
         # An order is placed some bars before it fills, and must be chosen by what was known then.
-        if (known := start - base.delay) > 2:
-            leader = int(np.argmax([each.part(slice(known)).sharpe for each in records]))
-        positions[:, start:stop] = records[leader].positions[:, start:stop]
-    chosen, tried = (
-        replace(run.record, positions=positions),
-        [{key: getattr(each, key) for key in vary} for each in every],
-    )
-    skill = skill_of(records[best], records[:best] + records[best + 1 :], trials)
+        known = start - base.delay
+        leader = _leader([each.part(slice(known)) for each in records]) if known >= FEWEST_TO_CHOOSE else 0
+        positions[:, start:stop] = orders[leader][:, start:stop]
+        signal[:, start:stop] = signals[leader][:, start:stop]
+    chosen = replace(run.idle, positions=positions)
+
     return Sweep(
-        tried, records, best, skill, chosen, skill_of(chosen, trials=trials), run.baselines["buy_and_hold"], run.times
+        tried=[{key: getattr(each, key) for key in vary} for each in every],
+        records=records,
+        best=best,
+        skill=skill,
+        chosen=chosen,
+        chosen_skill=skill_of(chosen, trials=trials, signal=signal),
+        holding=run.baselines["buy_and_hold"],
+        times=run.times,
     )
+
+
+def _leader(records: Sequence[Record]) -> int:
+    """The place of the record with the highest Sharpe ratio. One that was wiped out comes last."""
+    return int(np.argmax([record.standing for record in records]))

@@ -9,27 +9,44 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError, warn
-from riskpath.files.disk import PathLike
-from riskpath.files.models import SavedModel, save_model
+from riskpath.files.disk import MEGABYTE, PathLike
+from riskpath.files.models import MAX_BYTES, SavedModel, save_model
 from riskpath.learn.training import Arrays
-from riskpath.market.price_file import Columns, PricesLike, as_prices
+from riskpath.market.price_file import PricesLike
 from riskpath.market.prices import Prices
 from riskpath.parallel import Progress, serial_blas
 from riskpath.trade.features import SCALE_SPAN, Bars, bars_of
-from riskpath.trade.policy import Method, follow, held_side
+from riskpath.trade.memory import check_memory
+from riskpath.trade.policy import Method, Responder, follow, held_side
+from riskpath.trade.reading import how_read, read_as_learned
+from riskpath.trade.responders import ActionValues, Banded
 from riskpath.trade.settings import Settings
+from riskpath.trade.verdict import Skill, signal_verdict
 
 KIND, MAX_FITS, _GROWTH = "trader", 2000, 1.1
 
 
 class Signal(NamedTuple):
+    """What a trader does at a close.
+
+    Attributes
+    ----------
+    date
+        Of that close.
+    position, previous
+        The share of wealth to hold from it, and from the close before. For a portfolio, each asset's weight; the rest
+        is cash.
+    skill
+        The verdict of the trader's backtest. None if it was saved without one.
+    """
+
     date: str
     position: float | dict[str, float]
-    """For a portfolio, each asset's weight; the rest is cash."""
     previous: float | dict[str, float] | None
+    skill: Skill | None = None
 
     def summary(self) -> dict[str, Any]:
-        return self._asdict()
+        return self._asdict() | signal_verdict(self.skill)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +57,18 @@ class Trader:
     """The time of each fit."""
     about: dict[str, Any]
     """Of the prices that it learned from: their columns, assets, inputs, first time and bars a year."""
+    skill: Skill | None = None
+    """The verdict of its backtest."""
 
     def replay(self, times: Array, bars: Bars) -> tuple[Floats, Array]:
         """From the first fit on: the positions chosen, by asset and bar, and each member's, with members last."""
-        method, short, count = method_for(self.settings, len(bars.features)), self.settings.short, len(times)
+        responder = responder_for(self.settings, len(bars.features))
+        short, count = self.settings.short, len(times)
         spans = pairwise(np.append(np.searchsorted(times, self.starts), count))
         before, parts = np.zeros(self.settings.members, np.int8), []
         for fit, (start, stop) in zip(self.fits, spans, strict=True):
             if start < stop:
-                answer = method.respond(fit, bars.part(0, stop), start)
+                answer = responder.respond(fit, bars.part(0, stop), start)
                 parts.append(answer if len(bars.features) > 1 else follow(answer[0] > 0, answer[1] < 0, before)[None])
                 before = parts[-1][0, -1]
         members = np.concatenate(parts, axis=1)
@@ -60,14 +80,16 @@ class Trader:
 
     def signal(self, prices: PricesLike = None, *, input_file: PathLike | None = None) -> Signal:
         """The position to take at the last close. On the backtest's own prices it is the backtest's, at any date."""
-        prices = as_prices(prices, Columns(**self.about["columns"]), input_file)
+        prices = read_as_learned(prices, self.about, input_file)
         self._check(prices)
+        starts = [int(np.searchsorted(prices.times, start)) for start in self.starts]
+        check_memory(prices, self.settings, starts, training=False)
         positions = self.replay(prices.times, bars_of(prices, self.settings))[0]
         named = [
             dict(zip(prices.names, each, strict=True)) if len(each) > 1 else each[0]
             for each in positions[:, -2:].T.tolist()
         ]
-        return Signal(prices.label(-1), named[-1], named[0] if len(named) > 1 else None)
+        return Signal(prices.label(-1), named[-1], named[0] if len(named) > 1 else None, self.skill)
 
     def save(self, path: PathLike) -> None:
         arrays = {name: np.stack([fit[name] for fit in self.fits]) for name in self.fits[0]}
@@ -75,14 +97,22 @@ class Trader:
             "settings": self.settings.model_dump(mode="json"),
             "starts": self.starts.astype(str).tolist(),
             "about": self.about,
+            "skill": None if self.skill is None else self.skill._asdict(),
         }
+        size = sum(array.nbytes for array in arrays.values())
+        if size >= MAX_BYTES:
+            raise InputError(
+                f"would take {size // MEGABYTE:,} MB, and a model over {MAX_BYTES // MEGABYTE} MB cannot be opened. "
+                "Lower committee, hidden or lags, or refit less often.",
+                str(path),
+            )
         save_model(SavedModel(KIND, arrays, details), path)
 
     @classmethod
     def of(cls, saved: SavedModel) -> "Trader":
         starts = np.array(saved.details["starts"], "datetime64")
         fits = [{name: array[place] for name, array in saved.arrays.items()} for place in range(len(starts))]
-        return cls(Settings(**saved.details["settings"]), fits, starts, saved.details["about"])
+        return cls(Settings(**saved.details["settings"]), fits, starts, saved.details["about"], Skill.of(saved.details))
 
     def _check(self, prices: Prices) -> None:
         about, names = self.about, list(prices.names)
@@ -129,11 +159,10 @@ def train_forward(
             if progress is not None:
                 progress(len(fits), len(starts), {})
     about = {
-        "columns": prices.columns,
         "assets": list(prices.names),
         "inputs": list(prices.inputs),
         "first": str(prices.times[0]),
-        "bars_per_year": prices.bars_per_year,
+        **how_read(prices),
     }
     return Trader(settings, fits, prices.times[starts], about)
 
@@ -147,6 +176,14 @@ def fit_bars(settings: Settings, first: int, count: int) -> list[int]:
                 f"would need over {MAX_FITS:,} fits. Make it at least {(count - first) // MAX_FITS + 1:,}.", "refit"
             )
     return starts
+
+
+def responder_for(settings: Settings, assets: int) -> Responder:
+    """What answers for a fitted trader. Only those that run a recursion, or go on learning, need JAX."""
+    if settings.method == "q":
+        return ActionValues()
+    recurrent = settings.method == "rrl" and (settings.training != "staged" or assets > 1)
+    return method_for(settings, assets) if recurrent else Banded()
 
 
 def method_for(settings: Settings, assets: int) -> Method:

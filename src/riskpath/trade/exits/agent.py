@@ -10,9 +10,11 @@ from riskpath.errors import InputError, warn
 from riskpath.files.disk import PathLike
 from riskpath.files.models import SavedModel, save_model
 from riskpath.learn.network import Weights, forward
-from riskpath.market.price_file import Columns, PricesLike, as_prices
+from riskpath.market.price_file import PricesLike
 from riskpath.market.prices import Prices
 from riskpath.trade.exits.game import ExitSettings, Market, Rule, hold, market_of, observe, trade_return
+from riskpath.trade.reading import read_as_learned
+from riskpath.trade.verdict import Skill, signal_verdict
 
 KIND = "exit agent"
 
@@ -26,9 +28,11 @@ class ExitSignal(NamedTuple):
     reason: str
     bars_held: int
     entry_date: str
+    skill: Skill | None = None
+    """The verdict of the agent's study. None if it was saved without one."""
 
     def summary(self) -> dict[str, Any]:
-        return self._asdict() | {"position": float(self.action == "hold")}
+        return self._asdict() | {"position": float(self.action == "hold")} | signal_verdict(self.skill)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +43,8 @@ class Agent:
     unit: float
     """The return that the network counts as 1."""
     about: dict[str, Any]
+    skill: Skill | None = None
+    """The verdict of its study."""
 
     def advantage(self, market: Market, bar: Array, age: Array, paid: Floats) -> Floats:
         """What holding is worth above selling."""
@@ -59,7 +65,7 @@ class Agent:
 
     def signal(self, prices: PricesLike, entry_date: Any, entry_price: float | None = None) -> ExitSignal:
         """At the last close. Unless `entry_price` is given, the position was bought at its date's close."""
-        prices, settings = as_prices(prices, Columns(**self.about["columns"])), self.settings
+        prices, settings = read_as_learned(prices, self.about), self.settings
         prices.check_spacing(self.about["bars_per_year"])
         if len(prices) <= settings.reach:
             raise InputError(f"has {len(prices)} bars, and the agent needs {settings.reach + 1}.", prices.name)
@@ -78,7 +84,7 @@ class Agent:
                 if stopped.any()
                 else f"the limit of {settings.limit} bars is reached"
             )
-            return ExitSignal(prices.label(today), "exit", worth, worth, reason, age, prices.label(entry))
+            return ExitSignal(prices.label(today), "exit", worth, worth, reason, age, prices.label(entry), self.skill)
         more = float(self.advantage(market, np.array([today]), np.array([age]), np.array([paid]))[0])
         return ExitSignal(
             prices.label(today),
@@ -88,21 +94,23 @@ class Agent:
             "it has the higher estimated value",
             age,
             prices.label(entry),
+            self.skill,
         )
 
     def save(self, path: PathLike) -> None:
-        save_model(
-            SavedModel(
-                KIND, self.weights, {"settings": self.settings.model_dump(), "unit": self.unit, "about": self.about}
-            ),
-            path,
-        )
+        details = {
+            "settings": self.settings.model_dump(),
+            "unit": self.unit,
+            "about": self.about,
+            "skill": None if self.skill is None else self.skill._asdict(),
+        }
+        save_model(SavedModel(KIND, self.weights, details), path)
 
     @classmethod
     def of(cls, saved: SavedModel) -> "Agent":
-        return cls(
-            ExitSettings(**saved.details["settings"]), saved.arrays, saved.details["unit"], saved.details["about"]
-        )
+        details = saved.details
+        settings = ExitSettings(**details["settings"])
+        return cls(settings, saved.arrays, details["unit"], details["about"], Skill.of(details))
 
 
 def _entry(prices: Prices, date: Any, price: float | None) -> tuple[int, float]:

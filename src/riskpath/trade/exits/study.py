@@ -8,25 +8,28 @@ from typing import Any
 import numpy as np
 
 from riskpath import __version__
-from riskpath.arrays import Floats
 from riskpath.errors import InputError
 from riskpath.files.disk import PathLike
 from riskpath.market.price_file import PricesLike, as_prices
 from riskpath.market.prices import Prices
 from riskpath.parallel import Workers, serial_blas
-from riskpath.results import Result
 from riskpath.trade.account import Record
 from riskpath.trade.backtest import check_counts, first_test_bar
 from riskpath.trade.exits.agent import Agent
 from riskpath.trade.exits.game import ExitSettings, Trades, market_of, plain_rules, play
+from riskpath.trade.exits.skill import exit_skill
 from riskpath.trade.features import returns_of
-from riskpath.trade.skill import LEVEL, Skill
+from riskpath.trade.reading import how_read
+from riskpath.trade.verdict import Judged, Skill
+from riskpath.trade.years import by_year
 
 GAMES, ROUNDS, LEAST_ENTRIES, _VALIDATION = 100, 200, 50, 0.25
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ExitStudy(Result):
+class ExitStudy(Judged):
+    """An exit agent's trades beside those of plain rules, and the verdict on its skill."""
+
     prices: Prices
     agent: Agent
     periods: dict[str, range]
@@ -76,6 +79,9 @@ class ExitStudy(Result):
         bought."""
         first, cost = self.periods["test"].start, self.agent.settings.cost
         returns, close = returns_of(self.prices).part(slice(first, None)).from_close(), self.prices.close[0, first:]
+        holding = Record(
+            np.ones_like(returns.assets), returns, cost, self.prices.bars_per_year, self.prices.times[first:]
+        )
         accounts = {}
         for name, trades in self.trades.items():
             positions, moves, entry = np.zeros_like(returns.assets), returns.assets.copy(), 0
@@ -83,10 +89,13 @@ class ExitStudy(Result):
                 if (sale := trades.exits[entry] - first) > entry:
                     positions[0, entry:sale], moves[0, sale] = 1, trades.prices[entry] / close[sale - 1] - 1
                 entry = sale + 1
-            accounts[name] = Record(positions, returns._replace(assets=moves), cost, self.prices.bars_per_year)
-        return accounts | {
-            "buy_and_hold": Record(np.ones_like(returns.assets), returns, cost, self.prices.bars_per_year)
-        }
+            accounts[name] = replace(holding, positions=positions, returns=returns._replace(assets=moves))
+        return accounts | {"buy_and_hold": holding}
+
+    @cached_property
+    def by_year(self) -> list[dict[str, Any]]:
+        """A row for each calendar year of the agent's account."""
+        return by_year(self.accounts["agent"], self.accounts["buy_and_hold"])
 
     def save(self, path: PathLike) -> None:
         self.agent.save(path)
@@ -97,7 +106,8 @@ class ExitStudy(Result):
             "mean_return": means.pop("agent"),
             "baselines": means,
             "best_rule": self.best_rule,
-            "skill": self.skill._asdict(),
+            "skill": self.skill.summary(),
+            "by_year": self.by_year,
             "win_rate": np.mean(own.returns > 0),
             "mean_bars_held": np.mean(own.exits - own.entries),
             "games": self.games,
@@ -129,7 +139,7 @@ class ExitStudy(Result):
             name.replace("_", " ").capitalize(): self.accounts[name]
             for name in ("agent", "buy_and_hold", self.best_rule)
         }
-        return growth(self.prices.times[self.periods["test"].start :], shown)
+        return growth(shown)
 
 
 def study_exits(
@@ -176,11 +186,7 @@ def study_exits(
 
     with serial_blas():
         found = dict(Workers(workers.threads).map(learn, settings.windows))
-        about = {
-            "columns": prices.columns,
-            "bars_per_year": prices.bars_per_year,
-            "has_ranges": prices.ranges is not None,
-        }
+        about = how_read(prices) | {"has_ranges": prices.ranges is not None}
         agent, market = (
             replace(max(found.values(), key=lambda each: max(each[1]))[0], about=about),
             market_of(prices, settings),
@@ -189,25 +195,7 @@ def study_exits(
             name: play(market, np.array(periods["test"]), rule, settings)
             for name, rule in ({"agent": agent.rule(market)} | plain_rules(settings)).items()
         }
-    own, *rivals = (each.returns for each in trades.values())
-    skill, curves = (
-        skill_over_rules(own, rivals, settings.limit, trials),
-        {window: curve for window, (_, curve) in found.items()},
-    )
-    return ExitStudy(prices, agent, periods, gap, trades, skill, curves, seed, time.perf_counter() - started)
-
-
-def skill_over_rules(own: Floats, rivals: list[Floats], limit: int, trials: int = 1) -> Skill:
-    """To beat the best rule is to beat each, so the largest of their p-values is a valid one (Berger 1982).
-
-    Neighbouring trades share most of their bars. Each variance therefore comes from a few slow cosines, which overlap
-    does not bias, with as many degrees of freedom (Lazarus and others 2018).
-    """
-    from scipy.fft import dct
-    from scipy.special import stdtr
-
-    leads, count = own - np.array(rivals), len(own)
-    waves = int(np.clip(count // (3 * limit), 1, 0.4 * count ** (2 / 3)))
-    errors = np.sqrt(np.mean(dct(leads, norm="ortho")[:, 1 : waves + 1] ** 2, axis=1) / count)
-    p_value = 1 - float(stdtr(waves, np.min(leads.mean(axis=1) / np.maximum(errors, 1e-15)))) ** trials
-    return Skill(p_value, p_value < LEVEL, trials)
+    skill = exit_skill(prices, trades, settings, trials)
+    curves = {window: curve for window, (_, curve) in found.items()}
+    seconds = time.perf_counter() - started
+    return ExitStudy(prices, replace(agent, skill=skill), periods, gap, trades, skill, curves, seed, seconds)

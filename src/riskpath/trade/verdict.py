@@ -1,0 +1,141 @@
+"""The verdict on skill, and what it means in words."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from riskpath.results import Result
+
+NOT_KEPT = (
+    "This model was saved without a verdict, so nothing is known of its skill. If riskpath 0.1.0 found skill in it, "
+    "that did not test trading one bar late, nor whether the edge had gone. Train it again to get a verdict."
+)
+
+
+class Skill(NamedTuple):
+    """Whether a record shows skill that can be used now, and which of the conditions held.
+
+    Attributes
+    ----------
+    p_value
+        The chance that luck does as well over the whole test.
+    found
+        Whether all four conditions held.
+    trials
+        How many settings the p-values allow for.
+    beats_luck
+        Whether `p_value` is under 0.05.
+    survives_costs
+        Whether timing earned more than its costs, and the account more than cash.
+    survives_delay
+        Whether the same positions, taken one bar late, still beat luck and paid their costs.
+    still_present
+        Whether the latest quarter of the test shows the edge.
+    has_gone
+        Whether there was an edge, and it has clearly fallen away. If neither this nor `still_present` holds, the latest
+        quarter is too weak to tell.
+    delayed_p_value, recent_p_value
+        The chances that luck does as well one bar late, and in the latest quarter.
+    recent_from, tested_to
+        The dates on which that quarter starts and ends.
+    wiped_out
+        Whether the account lost everything, which it did on `tested_to`.
+    """
+
+    p_value: float
+    found: bool
+    trials: int
+    beats_luck: bool = False
+    survives_costs: bool = False
+    survives_delay: bool = False
+    still_present: bool = False
+    has_gone: bool = False
+    delayed_p_value: float = 1.0
+    recent_p_value: float = 1.0
+    recent_from: str | None = None
+    tested_to: str | None = None
+    wiped_out: bool = False
+
+    @property
+    def headline(self) -> str:
+        return "Skill found" if self.found else "No skill found"
+
+    def findings(self) -> list[tuple[str, str]]:
+        """Each failure, the gravest first, and what it usually means. With none, what held."""
+        if self.found:
+            return [
+                (
+                    "the edge beats luck, survives costs and trading one bar late, and is still there",
+                    "An edge can end at any time, so test again as new prices come.",
+                )
+            ]
+        if self.wiped_out:
+            return [
+                (
+                    f"the account was wiped out on {self.tested_to}, where the record ends",
+                    "A short position loses everything if the price doubles in one bar. Check that the jump is real.",
+                )
+            ]
+        if not self.beats_luck:
+            settings = f", allowing for {self.trials:,} settings" if self.trials > 1 else ""
+            return [
+                (
+                    f"luck could do as well (p = {self.p_value:.2g}{settings})",
+                    "That is usual on real prices. A profit that luck explains is no reason to expect more.",
+                )
+            ]
+        gone = (
+            "it had skill, which has gone",
+            "An edge goes when markets change or others trade it away. The test's totals overstate what is left.",
+        )
+        only_on_time = (
+            "the edge does not survive trading one bar late",
+            "An edge that is lost one bar late usually comes from prices at which nobody could trade: averages over a "
+            "month or a day, or an index of stale quotes. At best it needs a fill at the close that gives the signal.",
+        )
+        too_dear = (
+            "the edge does not survive costs",
+            "Timing that earns less than its trades cost, or an account that earns less than cash, is of no use.",
+        )
+        unproven = (
+            "the latest quarter of the test does not show the edge",
+            "An edge that the latest bars do not show may have gone, or be too weak to show in so few.",
+        )
+        failures = [
+            (self.has_gone, gone),
+            (not self.survives_delay, only_on_time),
+            (not self.survives_costs, too_dear),
+            (not self.still_present and not self.has_gone, unproven),
+        ]
+        return [finding for failed, finding in failures if failed]
+
+    @property
+    def reason(self) -> str:
+        """The findings in one line."""
+        return "; ".join(finding for finding, _ in self.findings())
+
+    def summary(self) -> dict[str, Any]:
+        return self._asdict() | {"verdict": f"{self.headline}: {self.reason}."}
+
+    @classmethod
+    def of(cls, details: Mapping[str, Any]) -> "Skill | None":
+        """From a saved model's details; None if it was saved without a verdict."""
+        saved = details.get("skill")
+        return None if saved is None else cls(**{name: saved[name] for name in cls._fields if name in saved})
+
+
+def signal_verdict(skill: Skill | None) -> dict[str, Any]:
+    """The keys with which a signal repeats its model's verdict."""
+    if skill is None:
+        return {"skill": None, "verdict": NOT_KEPT}
+    summary = skill.summary()
+    return {"skill": summary, "verdict": summary["verdict"]}
+
+
+class Judged(Result):
+    """A result with a verdict, which its short form puts first."""
+
+    skill: Skill
+
+    def __repr__(self) -> str:
+        title, figures = super().__repr__().split("\n", 1)
+        return f"{title}\n  skill.found is {self.skill.found}: {self.skill.reason}\n{figures}"
