@@ -10,6 +10,7 @@ from gymnasium.spaces import Box, Space
 from riskpath import retire
 from riskpath.arrays import Array, Floats
 from riskpath.envs.batches import Outcome, Single, Vector, checked
+from riskpath.envs.streams import Draws
 from riskpath.files.disk import PathLike
 from riskpath.retire.problem import problem_of
 from riskpath.retire.year import next_wealth
@@ -29,7 +30,7 @@ class Retirement:
         self.observation_space: Space[Any] = Box(-_EDGES, _EDGES)
         self.action_space: Space[Any] = Box(-1, 1, (2,))
 
-    def start(self, count: int, random: np.random.Generator) -> Floats:
+    def start(self, count: int, random: Draws) -> Floats:
         return np.tile([0.0, self.plan.wealth], (count, 1))
 
     def observe(self, state: Floats) -> Array:
@@ -40,7 +41,7 @@ class Retirement:
     def decode(self, cash: Floats, action: Floats) -> retire.Action:
         return retire.Action(cash * LEAST_SPENT ** ((1 - action[:, 0]) / 2), (1 + action[:, 1]) / 2)
 
-    def step(self, state: Floats, action: Array, random: np.random.Generator) -> Outcome:
+    def step(self, state: Floats, action: Array, random: Draws) -> Outcome:
         problem, plan, year = self._problem, self.plan, state[:, 0].astype(int)
         means, utility = problem.means(year, state[:, 1]), problem.utility()
         spending, share, _ = self.decode(means.cash, action)
