@@ -141,3 +141,10 @@ def test_one_path_has_an_unknown_error_and_is_no_fault(riskpath, write, tmp_path
     result = riskpath("va", *command.split(), policies, "--paths", 1, "--json", *files)
     assert result.code == 0, result.err
     assert result.json.get("standard_error") is None
+
+
+def test_a_womans_mortality_law_is_not_improved_by_a_male_scale():
+    law = {"mode": 88, "dispersion": 9, "base_year": 2020, "improvement": 2583}
+    basis = BASIS.replace(mortality={"male": law, "female": law | {"mode": 91}})
+    with pytest.raises(InputError, match="is not for a female life"):
+        va.value(PUT.assign(sex="F"), basis, paths=1)

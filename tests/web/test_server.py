@@ -2,6 +2,7 @@ import asyncio
 import io
 import json
 import mimetypes
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -10,6 +11,7 @@ import pytest
 
 from riskpath import retire
 from riskpath.web import create_app
+from riskpath.web.jobs import Jobs
 
 PLAN = {"age": "65", "wealth": "$1.2m"}
 
@@ -122,3 +124,12 @@ def test_the_page_names_the_age_of_required_distributions_and_the_risks(client):
     workbook = io.BytesIO(client.post("/api/download/plan.xlsx", json=plan).content)
     rules = pd.read_excel(workbook, "Rules", engine="calamine").set_index("rule")
     assert rules.loc["four_percent", "run_out_probability"] > 0.05 > rules.loc["advice", "run_out_probability"]
+
+
+def test_an_answer_that_is_not_a_number_becomes_an_error_event():
+    async def lines():
+        return [line async for line in Jobs().stream(lambda progress: iter([{"spend": float("nan")}]), slow=False)]
+
+    with ThreadPoolExecutor(1) as apart:
+        (line,) = apart.submit(asyncio.run, lines()).result()
+    assert "spend" in json.loads(line)["error"]["place"]

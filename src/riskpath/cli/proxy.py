@@ -310,8 +310,8 @@ def _learn(
         result = job(workers=workers)
     if out is not None:
         result.save(out)
-    say(f"Wrote {out}" if out else "Note: the proxy was not kept. Add --out MODEL to save it.")
     deliver(result, training_page, name, Output(None, report, as_json))
+    say(f"Wrote {out}" if out else "Note: the proxy was not kept. Add --out MODEL to save it.")
 
 
 def _study(

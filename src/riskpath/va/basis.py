@@ -112,7 +112,10 @@ class Basis(Specification):
         if self.mortality is None:
             return None
         mortality: Mortality = getattr(self.mortality, sex)
-        changes: dict[str, Any] = {} if mortality.is_chosen or mortality.sex else {"sex": sex}
+        # A published table says whom it is for, and one law for both sexes is for neither.
+        is_for_this_sex = mortality.table is None and self.mortality.male != self.mortality.female
+        takes_sex = mortality.sex is None and (is_for_this_sex or not mortality.is_chosen)
+        changes: dict[str, Any] = {"sex": sex} if takes_sex else {}
         if self.valuation_date and "year" not in mortality.model_fields_set:
             changes["year"] = self.valuation_date.year
         return mortality.replace(**changes)

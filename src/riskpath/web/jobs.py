@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import CancelledError
 from threading import Event as Flag
 
-from riskpath.errors import InputError
+from riskpath.errors import InputError, NotFinite
 from riskpath.files.export import to_json
 from riskpath.parallel import Figures, Progress
 from riskpath.web.answers import Event
@@ -77,6 +77,8 @@ class Jobs:
                 yield to_json({"progress": {"done": 0, "total": 1}}, None) + "\n"
             while event := await queue.get():
                 yield to_json(event, None) + "\n"
+        except NotFinite as error:
+            yield to_json(error_event(error), None) + "\n"
         finally:
             left.set()
             task.cancel()
