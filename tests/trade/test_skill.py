@@ -61,6 +61,7 @@ def test_a_rising_market_does_not_pay_for_timings_costs():
     skill = foresighted(5, cost=0.012, drift=0.01)
     assert (skill.beats_luck, skill.survives_costs, skill.found) == (True, False, False)
     assert "does not survive costs" in skill.reason
+    assert not any("averages" in meaning for _, meaning in skill.findings())
 
 
 @given(st.integers(0, 10**6), st.integers(5, 30), st.integers(1, 3))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from riskpath.trade.experiments import Experiment
 
 _MOST_POINTS = 3000
+_FEW_DECADES = 4
 
 
 def over_time(
@@ -40,7 +41,11 @@ def growth(records: Mapping[str, Record]) -> Figure:
     values = np.concatenate(list(curves.values()))
     # A log scale cannot show nothing left.
     logarithmic = bool(np.ptp(values) > 3 and values.min() > 0)
-    return over_time(_longest(records), curves, charts.Axis("What 1 became", ",.3~r", log=logarithmic))
+    figure = over_time(_longest(records), curves, charts.Axis("What 1 became", ",.3~r", log=logarithmic))
+    if logarithmic and np.ptp(np.log10(values)) < _FEW_DECADES:
+        # Plotly would label every digit, and the labels would overlap. This labels 1, 2 and 5.
+        figure.update_yaxes(dtick="D2")
+    return figure
 
 
 def underwater(records: Mapping[str, Record]) -> Figure:

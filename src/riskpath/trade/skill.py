@@ -8,11 +8,8 @@ from riskpath.arrays import Floats
 from riskpath.trade.account import Record, delayed
 from riskpath.trade.decay import RECENT_SHARE, decay_of, latest
 from riskpath.trade.timing import timing_gains, timing_p_value
-from riskpath.trade.verdict import Skill
+from riskpath.trade.verdict import DELAYED_LEVEL, LEVEL, Skill
 
-LEVEL = 0.05
-DELAYED_LEVEL = 0.02
-"""Averaged prices pass the other conditions, so this alone sets how often they are taken for skill."""
 FEWEST_BARS = 5
 """An account that is wiped out sooner leaves nothing to test."""
 

@@ -5,6 +5,10 @@ from typing import Any, NamedTuple
 
 from riskpath.results import Result
 
+LEVEL = 0.05
+"""The p-value under which a record beats luck."""
+DELAYED_LEVEL = 0.02
+"""Averaged prices pass the other conditions, so this alone sets how often they are taken for skill."""
 NOT_KEPT = (
     "This model was saved without a verdict, so nothing is known of its skill. If riskpath 0.1.0 found skill in it, "
     "that did not test trading one bar late, nor whether the edge had gone. Train it again to get a verdict."
@@ -80,7 +84,7 @@ class Skill(NamedTuple):
             return [
                 (
                     f"luck could do as well (p = {self.p_value:.2g}{settings})",
-                    "That is usual on real prices. A profit that luck explains is no reason to expect more.",
+                    "Real prices seldom show skill. A profit that luck explains is no reason to expect more.",
                 )
             ]
         gone = (
@@ -92,6 +96,10 @@ class Skill(NamedTuple):
             "An edge that is lost one bar late usually comes from prices at which nobody could trade: averages over a "
             "month or a day, or an index of stale quotes. At best it needs a fill at the close that gives the signal.",
         )
+        too_dear_when_late = (
+            "the edge does not survive trading one bar late",
+            "One bar late the timing still beats luck, but it earns less than its trades cost.",
+        )
         too_dear = (
             "the edge does not survive costs",
             "Timing that earns less than its trades cost, or an account that earns less than cash, is of no use.",
@@ -102,7 +110,7 @@ class Skill(NamedTuple):
         )
         failures = [
             (self.has_gone, gone),
-            (not self.survives_delay, only_on_time),
+            (not self.survives_delay, too_dear_when_late if self.delayed_p_value < DELAYED_LEVEL else only_on_time),
             (not self.survives_costs, too_dear),
             (not self.still_present and not self.has_gone, unproven),
         ]
