@@ -30,6 +30,13 @@ def test_real_world_scenarios_earn_their_premia_and_are_refused_for_valuing():
     assert va.value(POLICY, BASIS, scenarios=scenarios, real_world=True).value < 0.6 * va.value(POLICY, BASIS).value
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_small_set_of_real_world_scenarios_is_refused_too(seed):
+    scenarios = pd.DataFrame(va.gather(va.scenarios(BASIS, 50, real_world=True, seed=seed)).table())
+    with pytest.raises(InputError, match="fail the martingale test"):
+        va.value(POLICY, BASIS, scenarios=scenarios)
+
+
 def test_a_planning_path():
     factors = {"level": 2, "shift": -0.01, "shift_quarters": 2, "first_equity_return": -0.2, "equity_return": 0.08}
     path = va.planning_scenarios(va.Basis(step="quarter", market={"rate": 0.03}), [factors])

@@ -96,6 +96,10 @@ class TestOnOneCertainPath:
     def test_a_guarantee_that_was_spent_before_today_has_no_fee(self):
         assert va.value(one(gmwb=0, withdrawal=7000, rider_fee=0.012), CERTAIN, paths=1).value == 0
 
+    def test_a_guarantee_spent_beside_a_death_benefit_has_no_fee(self):
+        policy = one(gmdb=100_000, gmwb=0, withdrawal=7000, rider_fee=0.012)
+        assert va.value(policy, CERTAIN, paths=1).components["rider_fees"].value == 0
+
     def test_a_rider_that_was_not_bought_does_not_take_another_riders_fee(self):
         bought, listed = one(gmdb=9e4, rider_fee=0.01), one(gmdb=9e4, rider_fee=0.01, gmwb=0, withdrawal_rate=0.05)
         assert va.value(listed, CERTAIN, paths=1).value == va.value(bought, CERTAIN, paths=1).value < 0
@@ -118,6 +122,19 @@ def test_a_fee_needs_a_rider_and_a_base():
         va.read_policies(one(rider_fee=0.01), CERTAIN)
     with pytest.raises(InputError, match="needs the lifetime benefit's base"):
         va.read_policies(one(withdrawal=5000, lifetime=True, **FEE_ON_BASE), CERTAIN)
+
+
+def test_a_total_left_is_not_taken_for_a_base_that_income_follows():
+    policy = one(gmwb=10_000, withdrawal=5000, lifetime=True, ratchet=True)
+    with pytest.raises(InputError, match="set gmwb_runs_down = true"):
+        va.read_policies(policy, CERTAIN)
+    assert len(va.read_policies(policy.assign(gmwb_runs_down=True), CERTAIN)) == 1
+
+
+def test_the_fair_fee_reaches_its_precision_at_any_maturity():
+    basis = va.Basis(market={"rate": 0.03}, mortality="none")
+    result = va.fair_fee(one(gmab=100_000, term_years=4.5), basis)
+    assert (result.standard_error <= 0.1e-4, result.record["paths"] <= 2**17) == (True, True)
 
 
 def test_the_reserve_counts_the_separate_account():

@@ -26,6 +26,7 @@ def random_policy(random, name):
         return value if random.random() < 0.65 else None
 
     gmdb, gmab, gmwb = (maybe(random.uniform(60, 160)) for _ in range(3))
+    lifetime = random.random() < 0.5
     weights = random.dirichlet([1, 1, 1]) if random.random() < 0.6 else random.permutation([1.0, 0, 0])
     return {
         "policy_id": name,
@@ -37,10 +38,10 @@ def random_policy(random, name):
         "gmdb": gmdb,
         "gmab": gmab,
         "gmwb": gmwb,
-        "withdrawal": gmwb and random.uniform(4, 25),
+        "withdrawal": gmwb and random.uniform(4, 9 if lifetime else 25),
         "withdrawal_rate": random.choice([0, 0.1]) if gmwb else 0,
         "withdrawal_start_years": random.choice([0, months(0, 5)]),
-        "lifetime": random.random() < 0.5,
+        "lifetime": lifetime,
         "gmwb_runs_down": random.random() < 0.3,
         "rollup_during_withdrawals": random.random() < 0.3,
         "base_fee": random.uniform(0, 0.02),

@@ -41,7 +41,7 @@ class Generator:
         *,
         real_world: bool = False,
         prefix: Scenarios | None = None,
-        key_year: int = KNOT_YEARS[0],
+        key_year: float | None = None,
     ) -> None:
         if not 1 <= count <= MAX_PATHS:
             raise InputError(f"must be from 1 to {MAX_PATHS:,}, not {count:,}.", "paths")
@@ -54,7 +54,7 @@ class Generator:
         self._real_world, self._prefix = real_world, prefix and _checked_prefix(prefix.at_step(length), steps)
         self._start = self._prefix.steps if self._prefix else 0
         self.funds = tuple(fund for fund in FUNDS if prefix is None or fund in prefix.funds)
-        self._knots = [round(year / length) for year in dict.fromkeys((key_year, *KNOT_YEARS))]
+        self._knots = list(dict.fromkeys(round(year / length) for year in (key_year, *KNOT_YEARS) if year))
         motions = 2 if economy.rate_volatility else 1
         self._shocks = Shocks(count, steps - self._start, motions, self._knots, seed, batches)
         times = length * np.arange(steps + 1)

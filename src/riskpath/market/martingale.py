@@ -9,11 +9,13 @@ import numpy as np
 from riskpath.arrays import Floats
 from riskpath.errors import InputError, warn
 from riskpath.market.curve import Curve
-from riskpath.market.scenarios import Source, chunks_of
+from riskpath.market.scenarios import Source, chunks_of, year_ends
 from riskpath.stats import Estimate, batch_sums_mean
 
 LEAST_BATCHES = 20
 _CLEAR_ERRORS, _CLEAR_DRIFT = 5.0, 0.001
+_PREMIUM_ERRORS, _SMALL_PREMIUM = 3.0, 0.02
+"""A drift as large as a small equity premium needs less proof, since real-world scenarios are an easy mistake."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +31,13 @@ class Martingale:
     @property
     def failing(self) -> list[str]:
         """Funds whose drift is both beyond chance and big enough to matter. Too few scenarios show neither."""
-        return [
-            fund
-            for fund, (drift, error) in self.drift.items()
-            if self.batches >= LEAST_BATCHES and abs(drift) > max(_CLEAR_ERRORS * error, _CLEAR_DRIFT)
-        ]
+        failing = []
+        for fund, (drift, error) in self.drift.items():
+            is_clear = abs(drift) > max(_CLEAR_ERRORS * error, _CLEAR_DRIFT)
+            is_premium = drift > max(_PREMIUM_ERRORS * error, _SMALL_PREMIUM)
+            if self.batches >= LEAST_BATCHES and (is_clear or is_premium):
+                failing.append(fund)
+        return failing
 
     @property
     def misses_curve(self) -> bool:
@@ -63,8 +67,7 @@ def martingale_test(source: Source, curve: Curve | None = None) -> Martingale:
     curve
         If given, their mean discount factors are compared with it too.
     """
-    per_year = round(1 / source.length)
-    ends = np.unique(np.minimum(np.arange(per_year, source.steps + per_year, per_year), source.steps)) - 1
+    ends = year_ends(source.steps, round(1 / source.length))
     years = (ends + 1) * source.length
     # Only sums by batch are kept, so that memory does not grow with the number of scenarios that are made.
     sizes = np.bincount(source.batch)

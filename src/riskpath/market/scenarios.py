@@ -128,6 +128,11 @@ class Scenarios:
         )
 
 
+def year_ends(steps: int, steps_a_year: int) -> Array:
+    """The positions of the steps that end each year, the last of which may be a part year."""
+    return np.minimum(np.arange(steps_a_year, steps + steps_a_year, steps_a_year), steps) - 1
+
+
 def chunks_of(source: Source) -> Sequence[range]:
     size = chunk_size(source.steps)
     return [range(start, min(start + size, source.count)) for start in range(0, source.count, size)]

@@ -17,7 +17,7 @@ from scipy.special import ndtri
 from riskpath.arrays import Floats
 
 BATCHES = 32
-KNOT_YEARS = (10, 5, 20, 2, 15, 7, 30, 1, 3, 12, 25, 40, 8, 4, 6, 17, 9, 35, 50, 70)
+KNOT_YEARS = (10, 5, 20, 2, 15, 7, 30, 1, 3, 12, 25, 40, 8, 4, 6, 17, 9, 35, 50, 70, 13, 11, 14, 16, 18, 19)
 """In order of their usual weight in a guarantee's value, since Sobol points are most even in their first numbers."""
 STREAM_PATHS = 128
 """Paths that share one stream of pseudo-random numbers."""

@@ -172,7 +172,7 @@ def hedge_page(result: Hedge, name: str = "your proxy", *, full: bool = True) ->
     parts: list[Any] = [
         f"On {record['outer']:,} real-world paths: the present value of {record['assumptions']['Total']}, less "
         "the hedge's gains. The greatest deficiency counts all of the insurer's flows to the worst year end, less "
-        "the accounts then in force, as a reserve does.",
+        "the accounts then in force, as a reserve does. It is negative where the accounts more than suffice.",
         Table(["", *(kind.title() for kind in result.losses)], rows),
         f"The hedge holds equity futures for {record['years']:g} years, reset every {12 // record['rebalance']} "
         f"months to a delta from {record['inner']:,} inner scenarios, at a cost of {record['cost']:.2%} of each trade. "

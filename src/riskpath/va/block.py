@@ -17,7 +17,7 @@ from riskpath.va.basis import MAX_YEARS, SEXES, Basis
 from riskpath.va.columns import ACCUMULATION, RIDERS, WITHDRAWAL, Fields, field_name, fund_of
 
 MAX_POLICIES = 2_000_000
-HIGHEST_FEE, HIGHEST_ROLLUP = 0.1, 0.2
+HIGHEST_FEE, HIGHEST_ROLLUP, HIGHEST_INCOME_RATE = 0.1, 0.2, 0.15
 _WEIGHT_TOLERANCE = 0.0011
 
 
@@ -94,21 +94,33 @@ def block_of(table: Table, basis: Basis) -> Block:
         "gmab",
         "needs term_years or a maturity date.",
     )
-    has_no_base = ~terms["gmwb_runs_down"] & (terms["base"][:, WITHDRAWAL] == 0)
-    fields.refuse(
-        has_no_base & terms["fee_on_base"] & (terms["rider_fee"] > 0),
-        "gmwb",
-        "needs the lifetime benefit's base, which its fee falls on.",
-    )
+    _check_level_bases(fields, terms)
     _point_out(table, terms)
     return Block(table, ids, terms, weights)
+
+
+def _check_level_bases(fields: Fields, terms: Mapping[str, Array]) -> None:
+    """A lifetime benefit's base must be a true one wherever its fee or its income follows it."""
+    is_level, base = ~terms["gmwb_runs_down"], terms["base"][:, WITHDRAWAL]
+    has_fee = terms["fee_on_base"] & (terms["rider_fee"] > 0)
+    fields.refuse(
+        is_level & has_fee & (base == 0), "gmwb", "needs the lifetime benefit's base, which its fee falls on."
+    )
+    grows = (terms["ratchet"] | (terms["rollup"] > 0)) & (terms["stop_age"] > terms["age"][:, None])
+    income_follows = is_level & grows[:, WITHDRAWAL] & (terms["withdrawal_rate"] == 0) & (base > 0)
+    fields.refuse(
+        income_follows & (terms["withdrawal"] > HIGHEST_INCOME_RATE * base),
+        "gmwb",
+        f"is too small for a lifetime benefit's base: the withdrawal is over {HIGHEST_INCOME_RATE:.0%} of it, and "
+        "would rise with it. If it is the total left, set gmwb_runs_down = true.",
+    )
 
 
 def _point_out(table: Table, terms: Mapping[str, Array]) -> None:
     """Terms that are valued as written, but are seldom what a contract says."""
     if table.footnotes:
         warn(f"{table.name}, {list_rows(table.footnotes)}: taken for notes under the table, not for policies.")
-    has_no_rider = ~terms["has_rider"].any(axis=1) & np.isinf(terms["withdrawal_start_years"])
+    has_no_rider = ~terms["has_rider"].any(axis=1) & ~terms["withdrawal_rider"]
     for unusual, cause in (
         (
             has_no_rider & (terms["rider_fee"] > 0) & ~terms["fee_on_base"],
@@ -197,8 +209,8 @@ def _riders(fields: Fields, age: Floats) -> dict[str, Array]:
     # Many systems write 0 for a rider that was not bought, and a ratchet must not bring it to life.
     has_rider = bases > 0
     has_rider[:, WITHDRAWAL] |= lifetime & (withdrawal > 0)
-    # With no other rider for the fee to belong to, withdrawals from a base of 0 are a guarantee that is spent.
-    is_spent = withdraws & ~has_rider.any(axis=1)
+    # Withdrawals from a base of 0 are a guarantee that is spent. A rate alone may just be a default for every row.
+    is_spent = ~has_rider[:, WITHDRAWAL] & ((withdrawal > 0) | (withdraws & ~has_rider.any(axis=1)))
     fields.refuse(withdraws & np.isnan(gmwb) & ~lifetime, "withdrawal", "needs a gmwb total, or lifetime = true.")
     fields.refuse(has_rider[:, WITHDRAWAL] & ~withdraws, "gmwb", "needs a withdrawal or a withdrawal_rate.")
     fields.refuse((rate > 0) & (withdrawal == 0) & np.isnan(gmwb), "withdrawal_rate", "needs a gmwb base to apply to.")
@@ -210,6 +222,7 @@ def _riders(fields: Fields, age: Floats) -> dict[str, Array]:
     )
     return {
         "has_rider": has_rider,
+        "withdrawal_rider": has_rider[:, WITHDRAWAL] | is_spent,
         "base": np.nan_to_num(bases),
         "rollup": has_rider * by_rider("rollup", lambda field: _bounded(fields, field, HIGHEST_ROLLUP), 0),
         "ratchet": has_rider & (by_rider("ratchet", fields.flags, 0) == 1),

@@ -11,6 +11,7 @@ A scenario's reserve is the starting assets plus the greatest of these, and at l
 import numpy as np
 
 from riskpath.arrays import Array, Floats
+from riskpath.market.scenarios import year_ends
 
 OUTGO = np.array([1, 1, 1, -1, -1, -1, 1.0])
 """The sign of each of `kernel.COMPANY_COMPONENTS` in what the general account pays."""
@@ -28,9 +29,7 @@ def accumulated_deficiencies(outgo: Floats, accounts: Floats, periods_a_year: in
     periods_a_year
         12 for months, 4 for quarters and 1 for years.
     """
-    periods = len(outgo)
-    year_ends = np.minimum(np.arange(periods_a_year, periods + periods_a_year, periods_a_year), periods) - 1
-    return (outgo.cumsum(axis=0) - accounts)[year_ends]
+    return (outgo.cumsum(axis=0) - accounts)[year_ends(len(outgo), periods_a_year)]
 
 
 def scenario_reserves(greatest_deficiency: Floats, accounts: Array, cash_value: Array) -> Floats:

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from riskpath.errors import InputError, warn
+from riskpath.market.hull_white import Generator
 from riskpath.parallel import Workers
 from riskpath.results import Result
 from riskpath.stats import Estimate, batch_mean, known
 from riskpath.va.engine import Run
-from riskpath.va.inputs import DEFAULT_PATHS, BasisLike, Policies, as_basis, as_block, prepare
+from riskpath.va.inputs import DEFAULT_PATHS, BasisLike, Policies, as_basis, as_block
+from riskpath.va.model import build_model
 from riskpath.va.valuation import SIGNS, present_values
 
 TARGET_ERROR = 0.1e-4
@@ -58,8 +60,11 @@ def fair_fee(
 
     @cache
     def value_at(fee: float, count: int) -> Estimate:
-        runs.append(prepare(block.with_terms(rider_fee=fee), basis, count, None, seed, workers))
-        return batch_mean(SIGNS @ present_values(runs[-1]), runs[-1].source.batch)
+        model = build_model(block.with_terms(rider_fee=fee), basis)
+        # One block's fee is never added to another's, so its scenarios may suit its own maturity.
+        source = Generator(basis.market, basis.length, model.steps, count, seed, key_year=model.main_maturity())
+        runs.append(Run(model, source, workers or Workers()))
+        return batch_mean(SIGNS @ present_values(runs[-1]), source.batch)
 
     def try_fee(fee: float) -> float:
         tried[fee] = value_at(fee, count).value

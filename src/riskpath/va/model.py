@@ -75,6 +75,11 @@ class Model:
         ages = policy["age_fraction"] + self.basis.length * np.arange(policy["steps"] + 1)
         return -np.expm1(-np.diff(np.interp(ages, np.arange(len(force) + 1), np.append(0, force.cumsum()))))
 
+    def main_maturity(self) -> float | None:
+        """In years: the maturity with the largest guarantees falling due. None if no guarantee has one."""
+        due = self.policies["count"] * self.policies["base"].max(axis=1) * self.policies["matures"]
+        return float(np.bincount(self.policies["steps"], due).argmax() * self.basis.length) if due.any() else None
+
     def cash_surrender_value(self) -> float:
         charges = self.surrender_charges
         year = np.minimum((self.policies["duration"] + TOLERANCE).astype(int), len(charges) - 1)
@@ -100,11 +105,10 @@ def build_model(block: Block, basis: Basis) -> Model:
     policies = np.zeros(len(block), TERMS)
     for name in ("base_fee", "rider_fee", "withdrawal"):
         policies[name] = terms[name] * length
-    for name in ("count", "base", "lifetime", "gmwb_runs_down", "fee_on_base"):
+    for name in ("count", "base", "lifetime", "gmwb_runs_down", "withdrawal_rider", "fee_on_base"):
         policies[name] = terms[name]
     policies["account"], policies["duration"] = terms["account_value"], terms["duration_years"]
     policies["life_table"], policies["age_fraction"] = life_table, terms["age"] % 1
-    policies["withdrawal_rider"] = np.isfinite(terms["withdrawal_start_years"])
     policies["withdrawal_rate"] = _withdrawal_rates(terms) * length
     policies["first_withdrawal"] = steps_to_reach(terms["withdrawal_start_years"])
     policies["fee_weights"] = _fee_weights(terms["has_rider"], policies["withdrawal_rider"])
