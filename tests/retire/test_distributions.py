@@ -76,3 +76,11 @@ def test_larger_needs_an_income_of_each_partner(marks, named):
     ]
     with pytest.raises(InputError, match=named):
         retire.Plan(age=65, wealth=1e5, partner={"age": 62, "sex": "female"}, income=incomes)
+
+
+def test_your_own_year_comes_before_a_partners_even_if_it_is_the_current_one():
+    partner = {"age": 66, "sex": "female", "mortality": {"year": 2020}}
+    unstated, stated = (taxed(age=66, partner=partner, mortality=own) for own in ({}, {"year": 2027}))
+    assert (unstated.year, stated.year) == (2020, 2027)
+    assert (first_draw(unstated)[0], first_draw(stated)[0]) == (73 - 66, 75 - 66)
+    assert taxed(birth_year=1961, partner=partner, mortality={"year": 2027}).age == 66

@@ -8,6 +8,7 @@ from oracles import gompertz_p
 from riskpath import InputError, retire
 from riskpath.report.households import advice_page
 from riskpath.report.page import Table
+from riskpath.report.retirement import rules_section
 from riskpath.retire import Plan
 
 LIVES = 100_000
@@ -83,6 +84,23 @@ def test_with_no_market_risk_it_is_the_chance_of_living_that_long(holding):
 def test_spending_everything_in_the_last_year_of_life_is_not_running_out(holding):
     plan = Plan(age=60, mortality={"q": [0, 0, 1], "first_age": 60}, **holding)
     assert retire.advise(plan).outcomes.run_out_probability == 0
+
+
+@pytest.mark.parametrize("holding", [{"wealth": 2e5}, {"accounts": {"tax_free": 2e5}}])
+def test_the_bad_case_sees_the_lean_years_before_a_pension(holding):
+    advice = retire.advise(Plan(age=62, income={"amount": 40_000, "from_age": 70}, **holding))
+    summary = advice.summary()
+    assert summary["bad_case_age"] == 69
+    assert summary["bad_case_spending"] == advice.outcomes.spending[0, :8].min() < 0.9 * advice.spend()
+    for rule in summary["rules"].values():
+        assert rule["bad_case_spending"] <= rule["spend_now"] * (1 + 1e-9)
+
+
+def test_no_row_can_run_out_beside_a_chance_too_small_to_show():
+    advice = retire.advise(Plan(age=65, sex="male", wealth=1e6))
+    rows = {row[0]: (row[2], row[-2]) for row in rules_section(advice.on_own, full=False).parts[0].rows}
+    assert rows["RH40"] == rows["Guardrails"] == ("not scored", "under 0.1%")
+    assert rows["4% rule"][0] == "can run out"
 
 
 def test_no_savings_cannot_run_out():

@@ -66,3 +66,11 @@ def test_a_model_saved_today_keeps_todays_start_age(tmp_path):
     today = old.plan.replace(tax=IRS)
     retire.save_policy(dataclasses.replace(old, plan=today), tmp_path / "model")
     assert retire.load_policy(tmp_path / "model").actions(73, 6e5)["required_distribution"] == 0
+
+
+def test_a_saved_model_keeps_a_year_that_only_the_partner_stated(tmp_path):
+    old = retire.load_policy(STORED / "couple-0.1.0.safetensors")
+    partner = old.plan.partner.replace(mortality={"sex": "female", "year": 2020})
+    plan = old.plan.replace(mortality={}, partner=partner)
+    retire.save_policy(dataclasses.replace(old, plan=plan), tmp_path / "model")
+    assert retire.load_policy(tmp_path / "model").plan.year == 2020

@@ -21,8 +21,8 @@ _METHODS = {
     "direct": "A neural network followed the gradient of its own simulated lifetime utility.",
     "explore": "An agent started at 3 to 5%, tried other rates, and kept what simulation favoured.",
 }
-_WORTH_DATING = 0.001
-"""Below this chance, too few simulated lives run out to give a typical age."""
+_REMOTE = 0.001
+"""A chance below this is shown as "under 0.1%", and too few simulated lives run out to give a typical age."""
 
 
 def plan_page(advice: Advice, name: str = "your plan", *, full: bool = True) -> Page:
@@ -151,6 +151,8 @@ def this_year(policy: PlanPolicy, score: Score) -> list[str]:
         f"{money(outcomes.spending[0, year])} or less.",
         running_out(policy.plan, outcomes),
     ]
+    if policy.plan.age < outcomes.bad_case_age < policy.plan.age + year:
+        told[0] += f" That figure is lowest at {outcomes.bad_case_age}: {money(outcomes.bad_case_spending)}."
     if problem.expense[1:].any():
         told.append(f"The chance of not meeting a later expense in full is {chance(outcomes.unpaid_probability)}.")
     return told
@@ -167,7 +169,7 @@ def running_out(plan: Plan, found: risks.Risks) -> str:
         return "You have no savings and would put none by, so you live on your income."
     who = "either of you is" if plan.partner else "you are"
     text = f"The chance that savings run out while {who} alive is {chance(found.run_out_probability)}"
-    if found.run_out_age is None or found.run_out_probability < _WORTH_DATING:
+    if found.run_out_age is None or found.run_out_probability < _REMOTE:
         return f"{text}."
     text += f", typically {_when(plan, found.run_out_age)}."
     if plan.annuity:
@@ -222,27 +224,36 @@ def score_table(plan: Plan, scores: Mapping[str, Mapping[str, Any]]) -> Table:
     is_scored = any(score["efficiency"] is not None for score in scores.values())
     rows = []
     for name, score in scores.items():
-        if score["cost_per_year"] is not None:
-            cost = money(round(score["cost_per_year"]))
-        else:
-            cost = "no estate" if plan.bequest and not score["ruin_probability"] else "can run out"
+        cost = _cost_text(plan, score)
         decimals = 2 if name == "learned" else 1
         efficiency = "none" if score["efficiency"] is None else f"{score['efficiency']:.{decimals}%}"
         run_out = "no savings" if score["run_out_probability"] is None else chance(score["run_out_probability"])
         bad_case = money(score["bad_case_spending"])
         rows.append([title_of(name), money(score["spend_now"]), cost, *[efficiency] * is_scored, run_out, bad_case])
-    late = _when(plan, plan.age + late_year(plan))
-    return Table(["", "Spend now", "Cost a year", *["Score"] * is_scored, "Savings run out", f"Bad case {late}"], rows)
+    return Table(["", "Spend now", "Cost a year", *["Score"] * is_scored, "Savings run out", "Bad case"], rows)
+
+
+def _cost_text(plan: Plan, score: Mapping[str, Any]) -> str:
+    """A policy's cost, or why it has none, in words that agree with its chance of running out."""
+    if score["cost_per_year"] is not None:
+        return money(round(score["cost_per_year"]))
+    if plan.bequest and not score["ruin_probability"]:
+        return "no estate"
+    # Any chance at all of having nothing leaves no score, even one too remote to show.
+    is_remote = (score["run_out_probability"] or 0) < _REMOTE
+    return "not scored" if is_remote else "can run out"
 
 
 def risk_key(plan: Plan) -> str:
     """What the last two columns of the `score_table` mean."""
     who = "either of you is" if plan.partner else "you are"
+    last_year = late_year(plan)
+    horizon = f"of the next {last_year + 1}" if plan.partner else f"from now to age {plan.age + last_year}"
     return (
         f'"Savings run out" is the chance that they are used up while {who} alive, leaving only income. '
         + "Savings that buy an annuity count as used. " * bool(plan.annuity)
-        + "The bad case is a year's spending in the worst one life in twenty"
-        + (", which by then is often a survivor's." if plan.partner else ".")
+        + f"The bad case is spending in the worst one life in twenty, in the leanest year {horizon}."
+        + " It is often a survivor's." * bool(plan.partner)
     )
 
 
@@ -255,7 +266,7 @@ def rules_section(comparison: Comparison, full: bool) -> Section:
     scores = comparison.scores.values()
     if any(score.efficiency is None for score in scores):
         text += " A rule that can leave nothing to spend" + ", or nothing to heirs," * bool(problem.plan.bequest)
-        text += " has no score."
+        text += " has no score, however remote the chance."
     if any(score.efficiency is not None and score.efficiency < 0.5 for score in scores):
         text += (
             " A very low score comes from leaving heirs almost nothing in very old age, which this bequest motive"

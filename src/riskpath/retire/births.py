@@ -14,9 +14,14 @@ class _Birth(Specification):
     age: Age | None = None
 
 
+def states_year(mortality: Mortality) -> bool:
+    """Whether its `year` was given, even if that is the current year."""
+    return "year" in mortality.model_fields_set
+
+
 def plan_year(*mortalities: Mortality) -> int:
     """The `year` of the first of these that has one of its own, or else the current year."""
-    return next((each.year for each in mortalities if each.year != CURRENT_YEAR), CURRENT_YEAR)
+    return next((each.year for each in mortalities if states_year(each)), CURRENT_YEAR)
 
 
 def with_ages(values: dict[str, Any]) -> dict[str, Any]:

@@ -142,6 +142,10 @@ class Plan(Standing):
             f"income[{number}].survivor_share",
         )
 
+    def __eq__(self, other: object) -> bool:
+        """Plans are cached by equality, and the same values give another `year` if yours was left unstated."""
+        return isinstance(other, Plan) and super().__eq__(other) and self.year == other.year
+
     @property
     def year(self) -> int:
         """The calendar year in which the plan starts: the `year` of your mortality, or else of your partner's."""

@@ -12,7 +12,7 @@ from riskpath.retire.spread import percentiles
 from riskpath.stats import weighted_quantile
 
 LATE_SURVIVAL = 0.25
-"""The bad case is taken in the last year that this share of people reach."""
+"""The bad case looks at every year that this share of people reach. Hardly anyone meets the years long after."""
 SAVINGS_GONE_BELOW = 0.01
 """Of a typical year's spending. Many policies leave small change, and never exactly nothing."""
 _ROUNDING = 1e-12
@@ -29,6 +29,7 @@ class Risks:
     bad_case_spending: float
     """Spending at `bad_case_age` in the worst one life in twenty, among those who last that long."""
     bad_case_age: int
+    """The age at which that is lowest, from now to the `late_year`."""
     ruin_probability: float
     """Nothing at all to spend."""
     halved_probability: float
@@ -64,13 +65,15 @@ def risks_of(problem: Problem, paths: Paths) -> Risks:
 
     # A household's tax arithmetic leaves rounding where one person has exactly nothing.
     nothing = 0.0 if paths.alive is None else _ROUNDING * problem.typical_spending
-    year = late_year(problem)
-    late_spending = percentiles(paths.spending[[year]], None if paths.alive is None else paths.alive[[year]])
+    years_ahead = slice(late_year(problem) + 1)
+    alive = None if paths.alive is None else paths.alive[years_ahead]
+    bad_spending = percentiles(paths.spending[years_ahead], alive)[0]
+    leanest_year = int(bad_spending.argmin())
     return Risks(
         run_out_probability=min(float(run_out_by_year.sum()), 1.0) if has_savings.any() else None,
         run_out_age=age_quantile(problem, run_out_by_year, 0.5),
-        bad_case_spending=float(late_spending[0, 0]),
-        bad_case_age=problem.plan.age + year,
+        bad_case_spending=float(bad_spending[leanest_year]),
+        bad_case_age=problem.plan.age + leanest_year,
         ruin_probability=chance_of(paths.spending <= nothing),
         halved_probability=chance_of(paths.spending < paths.spending[0] / 2),
         unpaid_probability=chance_of(paths.unpaid > 0),

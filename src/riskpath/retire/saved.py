@@ -1,5 +1,7 @@
 """Learned policies on disk. A file holds the whole plan, its tables and history included."""
 
+from typing import Any
+
 from riskpath.errors import InputError
 from riskpath.files.disk import PathLike
 from riskpath.files.models import SavedModel, load_model, save_model
@@ -44,7 +46,7 @@ def save_policy(learned: Learned | Advice | HouseholdAdvice, path: PathLike) -> 
     else:
         arrays = {"table": policy.table, "wealth": policy.wealth}
     details = {
-        "plan": learned.stated_plan.model_dump(mode="json", exclude_none=True),
+        "plan": _plan_details(learned.stated_plan),
         "settings": learned.settings.model_dump(),
         "curve": learned.curve,
         "seconds": learned.seconds,
@@ -72,11 +74,20 @@ def load_policy(path: PathLike) -> Learned | HouseholdAdvice:
             raise InputError(f"lacks its {error.args[0]}.") from None
 
 
+def _plan_details(plan: Plan) -> dict[str, Any]:
+    """Every key, so that a later default cannot change the plan."""
+    details = plan.model_dump(mode="json", exclude_none=True)
+    if plan.year != plan.mortality.year:
+        # The plan's year is the partner's, and writing yours down would override it.
+        del details["mortality"]["year"]
+    return details
+
+
 def _as_saved(advice: HouseholdAdvice) -> SavedModel:
     if advice.learned is None or advice.training is None:
         raise InputError(_ONLY_LEARNED)
     details = {
-        "plan": advice.plan.model_dump(mode="json", exclude_none=True),
+        "plan": _plan_details(advice.plan),
         "settings": advice.training.settings.model_dump(),
         "curve": advice.training.curve,
         "seconds": advice.training.seconds,
