@@ -6,6 +6,8 @@ import pytest
 
 from riskpath import trade
 from riskpath.errors import InputError, InputWarning
+from riskpath.files.models import load_model
+from riskpath.report.trading import cash_text
 
 MONTHS = pd.date_range("1980-01-31", periods=300, freq="ME")
 FUND = np.random.default_rng(0).normal(0.009, 0.04, 300)
@@ -52,6 +54,27 @@ def test_a_rate_that_is_asked_for_comes_first():
     run = trade.walk_forward(table(ret=FUND, rf=CASH), method="forecast", cash_rate=0.01)
     assert run.baselines["cash"].total_return == pytest.approx(1.01 ** (149 / 12) - 1, rel=1e-3)
     assert trade.read_prices(table(ret=FUND, rf=CASH), find_cash=False).cash is None
+
+
+def test_a_rate_of_zero_comes_first_too(tmp_path):
+    run = trade.walk_forward(table(ret=FUND, rf=CASH), method="forecast", cash_rate=0)
+    assert run.baselines["cash"].total_return == 0
+    assert cash_text(run.prices, run.settings.cash_rate) == "0.00% a year"
+    run.save(tmp_path / "trader")
+    assert trade.load(tmp_path / "trader").settings.cash_rate == 0
+    with pytest.raises(InputError, match="not both"):
+        trade.walk_forward(trade.read_prices(table(ret=FUND, rf=CASH), cash="rf"), cash_rate=0)
+
+
+def test_the_zero_rate_of_an_earlier_trader_was_not_asked_for(tmp_path):
+    """Release 0.1.0 saved a rate of zero beside a named cash column, and used the column."""
+    prices = trade.read_prices(table(ret=FUND, rf=CASH), cash="rf")
+    run = trade.walk_forward(prices, method="forecast")
+    run.save(tmp_path / "trader")
+    saved = load_model(tmp_path / "trader", "trader")
+    saved.details["settings"]["cash_rate"] = 0.0
+    del saved.details["cash_rate_given"]
+    assert trade.Trader.of(saved).signal(prices).position == run.positions[0, -1]
 
 
 @pytest.mark.parametrize(

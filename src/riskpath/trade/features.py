@@ -55,13 +55,16 @@ def feature_names(prices: Prices, settings: Settings) -> list[str]:
     return [*lags, *(f"Trend, {span} bars" for span in settings.spans), *prices.inputs]
 
 
-def returns_of(prices: Prices, cash_rate: float = 0.0, borrow_rate: float = 0.0) -> Returns:
+def returns_of(prices: Prices, cash_rate: float | None = None, borrow_rate: float = 0.0) -> Returns:
     """Rates accrue over the time between closes. The first bar has no return."""
-    if cash_rate and prices.cash is not None and not prices.found_cash:
+    if cash_rate is not None and prices.cash is not None and not prices.found_cash:
         raise InputError("give either a cash rate or a cash column, not both.")
     years = np.diff(prices.times, prepend=prices.times[0]) / np.timedelta64(31_557_600, "s")
-    # A rate that was asked for comes before a column that was only found.
-    cash = np.expm1(np.log1p(cash_rate) * years) if cash_rate or prices.cash is None else _changes(prices.cash)
+    # A rate that was asked for, even zero, comes before a column that was only found.
+    if cash_rate is None and prices.cash is not None:
+        cash = _changes(prices.cash)
+    else:
+        cash = np.expm1(np.log1p(cash_rate or 0.0) * years)
     return Returns(_changes(prices.close), cash, borrow_rate * years)
 
 

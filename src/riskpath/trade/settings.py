@@ -18,7 +18,8 @@ class Settings(Specification):
     short: bool = False
     cost: Cost = 0.001
     """Paid on each unit of position changed."""
-    cash_rate: _Rate = 0.0
+    cash_rate: _Rate | None = None
+    """Yearly. Unless given, cash earns what the prices' own cash column does, or else nothing."""
     borrow_rate: Annotated[Number, between(0, 1, rate=True)] = 0.0
     """Yearly, on a short position."""
     delay: Annotated[Whole, between(0, 100)] = 0

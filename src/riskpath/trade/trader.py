@@ -24,6 +24,8 @@ from riskpath.trade.settings import Settings
 from riskpath.trade.verdict import Skill, signal_verdict
 
 KIND, MAX_FITS, _GROWTH = "trader", 2000, 1.1
+_RATE_GIVEN = "cash_rate_given"
+"""A detail that the traders of release 0.1.0 lack. They hold a cash rate of zero where none was given."""
 
 
 class Signal(NamedTuple):
@@ -98,6 +100,7 @@ class Trader:
             "starts": self.starts.astype(str).tolist(),
             "about": self.about,
             "skill": None if self.skill is None else self.skill._asdict(),
+            _RATE_GIVEN: self.settings.cash_rate is not None,
         }
         size = sum(array.nbytes for array in arrays.values())
         if size >= MAX_BYTES:
@@ -112,7 +115,10 @@ class Trader:
     def of(cls, saved: SavedModel) -> "Trader":
         starts = np.array(saved.details["starts"], "datetime64")
         fits = [{name: array[place] for name, array in saved.arrays.items()} for place in range(len(starts))]
-        return cls(Settings(**saved.details["settings"]), fits, starts, saved.details["about"], Skill.of(saved.details))
+        settings = Settings(**saved.details["settings"])
+        if settings.cash_rate == 0 and not saved.details.get(_RATE_GIVEN):
+            settings = settings.replace(cash_rate=None)
+        return cls(settings, fits, starts, saved.details["about"], Skill.of(saved.details))
 
     def _check(self, prices: Prices) -> None:
         about, names = self.about, list(prices.names)
