@@ -11,13 +11,33 @@ import numpy as np
 
 from riskpath import trade
 from riskpath.parallel import serial_blas
+from riskpath.trade.controls import smoothed_prices
 
-FIRST_SEED = 70_000
+FIRST_SEED = 80_000
 
 
 def averaged(seed: int) -> trade.Prices:
     """Means of 2 to 63 closes, in series of 700 to 3,000."""
     return trade.averaged_prices((700, 1500, 3000)[seed % 3], seed, steps=(2, 5, 21, 63)[seed % 4])
+
+
+def smoothed(seed: int) -> trade.Prices:
+    """Moving averages of closes or of monthly means, or exponential smoothing, in series of 700 to 3,000."""
+    random = np.random.default_rng(seed)
+    bars = int(random.choice([700, 1500, 3000]))
+    if seed % 3 == 0:
+        return smoothed_prices(bars, seed, weights=[1] * random.choice([2, 3, 5, 10, 21]))
+    if seed % 3 == 1:
+        kept = random.uniform(0.2, 0.9)
+        return smoothed_prices(bars, seed, weights=[kept**age for age in range(200)])
+    months = random.choice([2, 3, 6, 12])
+    means = trade.averaged_prices(bars, seed).close[0]
+    return trade.Prices.of(np.convolve(means, np.ones(months) / months, "valid"), "smoothed means")
+
+
+def late_ending(bars: int, dead_bars: int, strength: float) -> Callable[[int], trade.Prices]:
+    """Slow trends that stop at once, `dead_bars` before the end."""
+    return partial(trade.dying_trends, bars, dead_from=1 - dead_bars / bars, strength=strength, persistence=0.95)
 
 
 def dying(seed: int) -> trade.Prices:
@@ -53,7 +73,19 @@ def agent(series: Callable[[int], trade.Prices], seed: int) -> trade.Skill:
 JOBS = {
     "trader, random walks": (200, partial(trader, walk)),
     "trader, averaged prices": (200, partial(trader, averaged)),
+    "trader, smoothed prices": (200, partial(trader, smoothed)),
     "trader, dead edges": (20, partial(trader, dying)),
+    **{
+        f"trader, dead for {dead_bars} of 8,000 bars": (20, partial(trader, late_ending(8000, dead_bars, 0.2)))
+        for dead_bars in (800, 400, 200, 0)
+    },
+    **{
+        f"trader, weak and dead for {dead_bars} of 6,000 bars": (
+            20,
+            partial(trader, late_ending(6000, dead_bars, 0.09)),
+        )
+        for dead_bars in (600, 0)
+    },
     **{
         f"{method} at {cost:.1%}, artificial": (10, partial(trader, artificial, method=method, cost=cost))
         for cost in (0.001, 0.002, 0.005, 0.01)
@@ -62,6 +94,7 @@ JOBS = {
     "exits, artificial": (20, partial(agent, artificial)),
     "exits, dead edges": (20, partial(agent, dying)),
     "exits, averaged prices": (20, partial(agent, averaged)),
+    "exits, smoothed prices": (20, partial(agent, smoothed)),
     "exits, random walks": (20, partial(agent, walk)),
 }
 

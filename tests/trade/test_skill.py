@@ -8,8 +8,12 @@ from hypothesis import strategies as st
 
 from riskpath import trade
 from riskpath.parallel import serial_blas
+from riskpath.report.trading import verdict_section
 from riskpath.trade.account import Record, Returns
+from riskpath.trade.controls import smoothed_prices
+from riskpath.trade.ending import ended_probability
 from riskpath.trade.skill import skill_of
+from riskpath.trade.smoothing import smoothing_bars
 from riskpath.trade.timing import timing_gains
 
 BARS = 4000
@@ -90,6 +94,73 @@ def test_averaged_prices_beat_luck_and_show_no_skill():
     assert sum(skill.found for skill in verdicts) <= 3
 
 
+def verdict_on(prices):
+    return trade.walk_forward(prices, method="forecast").skill
+
+
+def moves_of(prices):
+    return np.diff(np.log(prices.close))
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [[1] * 3, [1] * 5, [1] * 21, [3, 2, 1], 0.5 ** np.arange(60), 0.8 ** np.arange(100)],
+    ids=["3", "5", "21", "tapered", "exponential", "slow exponential"],
+)
+def test_smoothed_prices_beat_luck_and_are_called_averaged(weights):
+    verdicts = [verdict_on(smoothed_prices(3000, seed, weights=weights)) for seed in range(40)]
+    assert {(skill.beats_luck, skill.looks_averaged) for skill in verdicts} == {(True, True)}
+    assert sum(skill.found for skill in verdicts) <= 2
+    failed = next(skill for skill in verdicts if not skill.survives_delay)
+    assert f"look averaged or stale, and the edge does not survive trading {failed.bars_late} bars" in failed.reason
+
+
+@pytest.mark.parametrize("closes", [2, 3, 5, 21])
+def test_the_delay_outlasts_a_moving_average_in_any_asset(closes):
+    smoothed = smoothed_prices(1500, weights=[1] * closes)
+    assert smoothing_bars(np.vstack([moves_of(trade.random_walk(1500)), moves_of(smoothed)])) >= closes
+
+
+def test_rounding_does_not_hide_an_average():
+    """To the cent, at about four dollars, which is enough noise to show clearly."""
+    closes = smoothed_prices(3000, weights=0.9 ** np.arange(200)).close
+    rounded = np.round(closes / closes.mean() * 4, 2)
+    assert smoothing_bars(np.diff(np.log(rounded))) >= 10
+
+
+def test_trends_under_noise_and_traded_prices_do_not_look_averaged():
+    series = [trade.artificial_prices(2000, seed, heavy_tails=seed % 2 == 1) for seed in range(20)]
+    series += [trade.dying_trends(3000, seed, dead_from=1, persistence=0.8) for seed in range(20)]
+    series += [trade.random_walk(3000), trade.read_prices()]
+    assert [smoothing_bars(moves_of(prices)) for prices in series] == [0] * len(series)
+
+
+def test_an_edge_that_outlasts_the_averaging_is_skill():
+    trends = trade.dying_trends(10_000, dead_from=1, persistence=0.98).close[0]
+    skill = verdict_on(trade.Prices.of(np.convolve(trends, [0.5, 0.5], "valid")))
+    assert (skill.looks_averaged, skill.found) == (True, True)
+
+
+@pytest.mark.parametrize(("dead_bars", "least", "most"), [(800, 0, 0), (400, 0, 4), (0, 36, 40)])
+def test_an_edge_that_ended_late_is_no_skill(dead_bars, least, most):
+    shape = {"dead_from": 1 - dead_bars / 8000, "strength": 0.2, "persistence": 0.95}
+    verdicts = [verdict_on(trade.dying_trends(8000, seed, **shape)) for seed in range(40)]
+    assert least <= sum(skill.found for skill in verdicts) <= most
+
+
+def test_the_report_says_why_a_strong_latest_quarter_is_not_enough():
+    skill = foresighted(3, until=3800)
+    assert (skill.recent_p_value < 1e-6, skill.has_gone) == (True, True)
+    assert "probably ended since" in verdict_section(skill, "").parts[0].rows[-1][-1]
+
+
+@pytest.mark.parametrize(("weaker_from", "slope_after", "ended"), [(2000, 0.2, 0), (7500, 0, 1)])
+def test_an_edge_that_weakened_long_ago_has_not_ended(weaker_from, slope_after, ended):
+    signal, noise = np.random.default_rng(0).normal(size=(2, 1, 8000))
+    slope = np.where(np.arange(8000) < weaker_from, 1.5, slope_after)
+    assert ended_probability(signal, 0.01 * (slope * signal + noise), 2000) == pytest.approx(ended, abs=0.05)
+
+
 def test_dead_edges_beat_luck_and_show_no_skill():
     series = (trade.dying_trends(6000, seed, dead_from=0.7 + seed / 100, fading=seed % 2 / 10) for seed in range(20))
     verdicts = [trade.walk_forward(prices, method="forecast", refit=1000).skill for prices in series]
@@ -115,7 +186,9 @@ def test_later_prices_change_no_signal(options):
     [
         ("trader, random walks", 0, 10),
         ("trader, averaged prices", 0, 10),
+        ("trader, smoothed prices", 0, 10),
         ("trader, dead edges", 0, 0),
+        ("trader, dead for 800 of 8,000 bars", 0, 0),
         *((f"{method} at 0.1%, artificial", 10, 10) for method in ("rrl", "sdr", "q", "forecast")),
         *((f"{method} at 0.2%, artificial", 10, 10) for method in ("rrl", "sdr", "forecast")),
     ],

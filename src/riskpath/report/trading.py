@@ -196,17 +196,21 @@ def verdict(skill: "Skill") -> tuple[str, str]:
 
 def verdict_section(skill: "Skill", against_luck: str) -> Section:
     """Each condition and whether it held, then what the failures usually mean. `against_luck` names the first."""
+    from riskpath.trade.decay import LIKELY_ENDED
+
     meanings = [meaning for _, meaning in skill.findings()]
     if skill.wiped_out:
         return Section("The verdict", meanings)
-    allowance = f", allowing for {skill.trials:,} settings" if skill.trials > 1 else ""
-    conditions = [(against_luck, skill.beats_luck, f"p = {skill.p_value:.2g}{allowance}")]
+    conditions = [(against_luck, skill.beats_luck, skill.against_luck)]
     # With no edge, there is nothing for the other conditions to be about.
     if skill.beats_luck:
+        recent_evidence = f"p = {skill.recent_p_value:.2g}"
+        if not skill.still_present and (skill.ended_probability or 0) > LIKELY_ENDED:
+            recent_evidence += ", but it has probably ended since"
         conditions += [
             ("It survives costs", skill.survives_costs, ""),
-            ("It survives trading one bar late", skill.survives_delay, f"p = {skill.delayed_p_value:.2g}"),
-            (f"It is still there from {skill.recent_from}", skill.still_present, f"p = {skill.recent_p_value:.2g}"),
+            (f"It survives trading {skill.late}", skill.survives_delay, f"p = {skill.delayed_p_value:.2g}"),
+            (f"It is still there from {skill.recent_from}", skill.still_present, recent_evidence),
         ]
     rows = [[name, "yes" if held else "no", evidence] for name, held, evidence in conditions]
     return Section("The verdict", [Table([], rows, numeric=False), *meanings])
@@ -243,9 +247,9 @@ def source_text(prices: "Prices") -> str:
     return f"From {'; '.join(dict.fromkeys(prices.sources))}. {prices.dividends}"
 
 
-def cash_text(prices: "Prices", cash_rate: float = 0.0) -> str:
-    if cash_rate or prices.cash_rate is None:
-        return f"{cash_rate:.2%} a year"
+def cash_text(prices: "Prices", cash_rate: float | None = None) -> str:
+    if cash_rate is not None or prices.cash_rate is None:
+        return f"{cash_rate or 0:.2%} a year"
     source = f"the file's column {prices.found_cash}" if prices.found_cash else "the file"
     return f"from {source}, at {prices.cash_rate:.2%} a year on average"
 

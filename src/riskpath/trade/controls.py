@@ -1,5 +1,7 @@
 """Prices that look like skill and offer none to use, for checking the verdict."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from riskpath.market.prices import Prices
@@ -26,6 +28,23 @@ def averaged_prices(bars: int = 700, seed: int = 0, *, steps: int = 21) -> Price
     moves = np.random.default_rng([seed, 8]).normal(0, VOLATILITY, bars * steps)
     closes = np.exp(moves.cumsum())
     return Prices.of(closes.reshape(bars, steps).mean(axis=1), "averaged")
+
+
+def smoothed_prices(bars: int = 3000, seed: int = 0, *, weights: Sequence[float] = (1, 1, 1)) -> Prices:
+    """A moving average of a random walk, as appraised values and indices of stale quotes are.
+
+    Parameters
+    ----------
+    bars
+        How many averages.
+    seed
+        For the random numbers.
+    weights
+        Of the latest close and each one before it, on any scale. Powers of a number give exponential smoothing.
+    """
+    moves = np.random.default_rng([seed, 10]).normal(0, VOLATILITY, bars + len(weights) - 1)
+    closes = np.exp(moves.cumsum())
+    return Prices.of(np.convolve(closes, np.divide(weights, sum(weights)), "valid"), "smoothed")
 
 
 def dying_trends(

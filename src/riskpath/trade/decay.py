@@ -1,7 +1,8 @@
 """Whether an edge is still there at the end of a test.
 
 The latest quarter must show it afresh. Luck does that for one dead edge in twenty, which is too many, so an edge that
-has weakened at all needs far stronger evidence. An edge that ended within that quarter shows as a sudden fall.
+has weakened at all needs far stronger evidence. An edge that ended within that quarter shows as a signal that has
+stopped working.
 """
 
 from typing import NamedTuple
@@ -9,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from riskpath.arrays import Floats
-from riskpath.trade.timing import normal_tail, z_score
+from riskpath.trade.ending import ended_probability
+from riskpath.trade.timing import normal_tail, timing_gains, z_score
 from riskpath.trade.uncertainty import SMALLEST_ERROR, serial_mean
 
 RECENT_SHARE = 1 / 4
@@ -19,12 +21,16 @@ STEADY_LEVEL = 0.05
 WEAKENED_LEVEL = 0.001
 """And if it has weakened."""
 WEAKENING_SHARES = (1 / 2, RECENT_SHARE)
-COLLAPSE_SHARES = (RECENT_SHARE, 1 / 8, 1 / 16)
 
 # Falls in the mean gain, in standard errors.
 SLIGHT_FALL = 0.5
 CLEAR_FALL = 1.645
-COLLAPSE = 3.5
+
+# Chances that the edge ended within the latest quarter.
+LIKELY_ENDED = 0.5
+LIKELY_ENDED_BY_POSITIONS = 0.8
+"""Positions say less than a signal, so even a lasting edge leaves the chance close to the even odds it starts from."""
+CLEARLY_ENDED = 0.95
 
 
 class Decay(NamedTuple):
@@ -34,36 +40,36 @@ class Decay(NamedTuple):
     p_value: float
     present: bool
     gone: bool
+    ended_probability: float
 
 
-def decay_of(signal_gains: Floats, net_gains: Floats) -> Decay:
+def decay_of(signal: Floats, excess: Floats, ended_level: float = LIKELY_ENDED) -> Decay:
     """Judge the end of a test.
 
     Parameters
     ----------
-    signal_gains
-        By bar, the timing gains of the signal behind the positions. A trader that faces high costs seldom moves, so its
-        signal says much more about a short stretch than its positions do.
-    net_gains
-        By bar, the timing gains of the positions, less costs.
+    signal
+        By asset and bar, the leaning behind the position carried through the bar. A trader that faces high costs seldom
+        moves, so its signal says much more about a short stretch than its positions do.
+    excess
+        By asset and bar, the return above cash.
+    ended_level
+        The edge is not present if the chance that it has ended is this or more.
     """
-    p_value = normal_tail(z_score(latest(signal_gains, RECENT_SHARE)))
+    signal_gains = timing_gains(signal, excess)
+    recent_gains = latest(signal_gains, RECENT_SHARE)
+    p_value = normal_tail(z_score(recent_gains))
     fall = max(_fall(signal_gains, share) for share in WEAKENING_SHARES)
     level = STEADY_LEVEL if fall < SLIGHT_FALL else WEAKENED_LEVEL
-    collapsed = any(_collapsed(net_gains, share) for share in COLLAPSE_SHARES)
-    present = p_value < level and not collapsed
-    return Decay(p_value, present, not present and (collapsed or fall > CLEAR_FALL))
+    ended = ended_probability(signal, excess, len(recent_gains))
+    present = p_value < level and ended < ended_level
+    gone = not present and (fall > CLEAR_FALL or ended > CLEARLY_ENDED)
+    return Decay(p_value, present, gone, ended)
 
 
 def latest(values: Floats, share: float) -> Floats:
     """The last `share` of the values, and at least one."""
     return values[-max(int(share * len(values)), 1) :]
-
-
-def _collapsed(net_gains: Floats, share: float) -> bool:
-    """Whether the gains fell far beyond luck, to where they no longer clearly pay for their costs."""
-    still_pays = normal_tail(z_score(latest(net_gains, share))) < STEADY_LEVEL
-    return not still_pays and _fall(net_gains, share) > COLLAPSE
 
 
 def _fall(gains: Floats, share: float) -> float:

@@ -1,4 +1,4 @@
-"""The test of skill: an edge must beat luck, survive costs, survive trading one bar late, and still be there."""
+"""The test of skill: an edge must beat luck, survive costs, survive trading late, and still be there."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,10 @@ import numpy as np
 
 from riskpath.arrays import Floats
 from riskpath.trade.account import Record, delayed
-from riskpath.trade.decay import RECENT_SHARE, decay_of, latest
+from riskpath.trade.decay import LIKELY_ENDED_BY_POSITIONS, RECENT_SHARE, decay_of, latest
+from riskpath.trade.smoothing import smoothing_bars
 from riskpath.trade.timing import timing_gains, timing_p_value
-from riskpath.trade.verdict import DELAYED_LEVEL, LEVEL, Skill
+from riskpath.trade.verdict import LEVEL, Skill, delayed_level
 
 FEWEST_BARS = 5
 """An account that is wiped out sooner leaves nothing to test."""
@@ -55,12 +56,17 @@ def skill_of(
     net_gains = timing_gains(record.held, excess) - costs
     survives_costs = bool(net_gains.sum() > 0) and record.beat_cash
 
-    delayed_p_value = _allowing_for(trials, chance_when_late(1))
-    delayed_gain = timing_gains(delayed(record.held, 1), excess).sum()
-    survives_delay = delayed_p_value < DELAYED_LEVEL and bool(delayed_gain > costs.sum())
+    # Averaged prices are predictable for as long as the average reaches back, so an edge in them must outlast that.
+    smoothing = smoothing_bars(excess)
+    delays = {1, max(smoothing, 1)}
+    delayed_p_value = _allowing_for(trials, max(chance_when_late(bars_late) for bars_late in delays))
+    delayed_gain = min(timing_gains(delayed(record.held, bars_late), excess).sum() for bars_late in delays)
+    survives_delay = delayed_p_value < delayed_level(smoothing > 0) and bool(delayed_gain > costs.sum())
 
-    leaning = record.held if signal is None else delayed(_over(signal, bars), 1)
-    decay = decay_of(timing_gains(leaning, excess), net_gains)
+    if signal is None:
+        decay = decay_of(record.held, excess, LIKELY_ENDED_BY_POSITIONS)
+    else:
+        decay = decay_of(delayed(_over(signal, bars), 1), excess)
     still_present = decay.present and not record.wiped_out
 
     return Skill(
@@ -77,6 +83,9 @@ def skill_of(
         recent_from=record.date(-1 - len(latest(net_gains, RECENT_SHARE))),
         tested_to=record.date(-1),
         wiped_out=record.wiped_out,
+        looks_averaged=smoothing > 0,
+        bars_late=max(delays),
+        ended_probability=decay.ended_probability,
     )
 
 
