@@ -17,7 +17,7 @@ from riskpath import mdp, retire, trade, va
 from riskpath.errors import InputError
 from riskpath.files.disk import InMemory
 from riskpath.files.export import workbook_bytes
-from riskpath.files.numbers import parse_typed
+from riskpath.files.typed import parse_typed
 from riskpath.life import read_mortality
 from riskpath.market import read_curve, read_history
 from riskpath.market.scenario_file import read_scenarios

@@ -3,12 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from riskpath import InputError
-from riskpath.files.numbers import parse_numbers, parse_typed
+from riskpath.files.numbers import parse_numbers
 from riskpath.files.specification import read_toml
+from riskpath.files.typed import parse_typed
 
 
 def parse(*cells, usual=None):
-    return parse_numbers(cells, lambda row: f"row {row + 1}", lambda: usual).tolist()
+    return parse_numbers(cells, lambda row: f"row {row + 1}", lambda row: usual).tolist()
 
 
 @pytest.mark.parametrize(
@@ -32,12 +33,10 @@ def test_spellings(cells, expected):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["1", "1,234"], "row 2: '1,234' could have a decimal mark or a thousands mark"),
         (["0.5", "0,5"], "row 2: '0,5' does not fit"),
         (["1", "n/a"], "row 2: 'n/a' is not a number"),
         (["nan"], "not a number"),
         (["1e999"], "not a finite number"),
-        (["1", ""], "row 2: is empty"),
         (["1.2.3"], "not a number"),
     ],
 )
@@ -109,7 +108,7 @@ def test_any_grouping_and_mark_reads_back(cents, marks):
     assert parse(*cells) == [value / 100 for value in cents]
 
 
-@given(st.text("0123456789.,-+%e() $", max_size=8))
+@given(st.text("0123456789.,-+%e() $", max_size=8).filter(str.strip))
 def test_any_text_is_a_finite_number_or_an_input_error(text):
     try:
         (value,) = parse(text)

@@ -6,14 +6,16 @@ import xlsxwriter
 from riskpath import InputError, InputWarning
 from riskpath.files import sheets
 from riskpath.files.export import write_table
-from riskpath.files.table import read_table
+from riskpath.files.layout import Column, Layout, anywhere
+from riskpath.files.reader import read_table
 
 CLEAN = "age,q\n60,0.01\n61,0.025\n62,0.5\n"
+AGES = Layout(Column("age"))
 
 
 def read(source):
-    table = read_table(source, "age", "age")
-    return table.numbers(table.key).tolist(), table.numbers(table.find(r"\bq\b")[0]).tolist()
+    table = read_table(source, AGES)
+    return table.numbers(table.key).tolist(), table.numbers(table.require(Column("q", (anywhere("q"),)))).tolist()
 
 
 EXPECTED = ([60, 61, 62], [0.01, 0.025, 0.5])
@@ -42,7 +44,7 @@ def test_layouts_give_the_same_table(write, text):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_encodings(write, encoding):
     path = write("table.csv", CLEAN.replace("age,q", "age,q £é"), encoding)
-    assert read_table(path, "age", "age").columns == ["age", "q £é"]
+    assert read_table(path, AGES).columns == ["age", "q £é"]
 
 
 def test_a_workbook_with_a_cover_sheet_and_an_offset_table(tmp_path):
@@ -52,7 +54,7 @@ def test_a_workbook_with_a_cover_sheet_and_an_offset_table(tmp_path):
         sheet.write_column(3, 2, ["Age", *EXPECTED[0]])
         sheet.write_column(3, 3, ["q", *EXPECTED[1]])
     assert read(tmp_path / "table.xlsx") == EXPECTED
-    assert read_table(tmp_path / "table.xlsx", "age", "age").place(0, 3).endswith("sheet Rates, row 5, column q")
+    assert read_table(tmp_path / "table.xlsx", AGES).place(0, 3).endswith("sheet Rates, row 5, column q")
 
 
 def test_pandas_and_parquet(tmp_path):
@@ -63,7 +65,7 @@ def test_pandas_and_parquet(tmp_path):
 
 @pytest.mark.parametrize("header", ["age,Male,,Female,\n,q,lives,q,lives", ",Male,,Female,\nage,q,lives,q,lives"])
 def test_group_names_join_the_column_names(write, header):
-    table = read_table(write("table.csv", header + "\n60,0.1,9,0.2,8\n"), "age", "age")
+    table = read_table(write("table.csv", header + "\n60,0.1,9,0.2,8\n"), AGES)
     assert table.columns == ["age", "Male q", "Male lives", "Female q", "Female lives"]
 
 
@@ -106,7 +108,7 @@ def test_a_long_table_of_bare_numbers_is_written_and_read_exactly(tmp_path, line
 
     def read(*last):
         (tmp_path / "long.csv").write_bytes(line_end.join([*lines, *last]).encode())
-        return read_table(tmp_path / "long.csv", "step", "step")
+        return read_table(tmp_path / "long.csv", Layout(Column("step")))
 
     assert (read().columns, read().numbers(1).tolist()) == (list(columns), columns["Rate (%)"].tolist())
     assert read("007,1").texts(0)[-1] == "007"

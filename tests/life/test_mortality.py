@@ -105,6 +105,7 @@ def test_refusals(keys, message):
         "age,1000 q(x)\n60,20\n61,1000\n",
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*as fractions, as they are too small")
 def test_layouts_of_a_table(write, text):
     assert read_mortality(write("q.csv", text), sex="female").life_table(60).q.tolist() == [0.02, 1]
 
@@ -112,7 +113,7 @@ def test_layouts_of_a_table(write, text):
 @pytest.mark.parametrize(
     ("text", "sex", "message"),
     [
-        ("age,q\n60,0.1\n61,1.2\n", None, "q.csv, row 3, column q: 1.2 is not a chance"),
+        ("age,q\n60,0.1\n61,1.2\n", None, "q.csv, row 3, column q: 1.2 is above 1"),
         ("age,q\n60,0.1\n62,1\n", None, "row 3, column age: there is no row for age 61"),
         ("age,q\n60,0.1\n60,1\n", None, "row 3, column age: age 60 is also in row 2"),
         ("age,male_q,female_q\n60,1,1\n", None, 'Give sex = "male" or "female"'),

@@ -43,7 +43,7 @@ def test_a_date_picks_the_last_row_up_to_it(write):
         (PAR, "2025-03-31", "no curve in the week up to 2025-03-31"),
         (PAR + "12/31/24,4,4,4", "2024-12-31", "rows 2, 4, column Date: the date is repeated"),
         ("Country,Euro,Japan\n1,0.03,0.01", None, "has curves for 'Euro', 'Japan'"),
-        ("term,rate\n1,0.03\n2,0.03\n3,3.1", None, "row 4, column rate: is outside"),
+        ("term,rate\n1,0.03\n2,0.03\n3,3.1", None, "row 4, column rate: 3.1 is above 0.6"),
         ("term,rate\n1,0.03\n1,0.04", None, "a term is repeated"),
         ("term,discount_factor\n1,0.97", None, "does not hold spot rates"),
         ("term,rate\n1,0.02\n2,0.05\n9,0.4", None, "percent or in fractions"),

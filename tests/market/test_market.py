@@ -67,6 +67,7 @@ def test_draws_are_unbiased_for_a_history():
     ],
     ids=["fractions", "percent", "nominal", "many assets", "newest first", "monthly", "% over fractions", "decoys"],
 )  # fmt: skip
+@pytest.mark.filterwarnings("ignore:.*as fractions, as they are too small")
 def test_layouts_of_a_history(write, text):
     history = read_history(write("returns.csv", text))
     assert history.years == YEARS
@@ -90,7 +91,7 @@ def test_options_settle_what_a_table_leaves_open():
         (csv(stocks=STOCKS, cpi=100 * np.cumprod(1 + INFLATION)), "column cpi looks like prices"),
         (csv(stocks=STOCKS, cpi=np.cumprod(1 + INFLATION)), "column cpi looks like prices"),
         (csv(stocks=STOCKS, inflation=1 + INFLATION), "column inflation looks like prices"),
-        (csv(stock_real=STOCKS).replace("0.25", "25"), "row 4, column stock_real: a return of 2500%"),
+        (csv(stock_real=STOCKS).replace("0.25", "25"), "row 4, column stock_real: 25 is above 4"),
         (csv(stock_real=STOCKS).replace("2005,-0.2\n", ""), "no rows for 2005"),
         (csv(stock_real=STOCKS).replace("2005", "2004"), "row 6, column Year: 2004 is also in row 5"),
         (csv(YEARS[:5], stock_real=STOCKS[:5]), "has 5 whole years"),

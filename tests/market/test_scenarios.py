@@ -77,7 +77,7 @@ def test_monthly_scenarios_are_not_taken_for_yearly_ones():
     monthly = pd.DataFrame(va.gather(va.scenarios(BASIS.replace(step="month"), 5)).table())
     with pytest.raises(InputError, match="imply steps of 1 months, not 12"):
         va.project(POLICY, BASIS, scenarios=monthly)
-    with pytest.warns(InputWarning, match="volatility of only 5%"):
+    with pytest.raises(InputError, match=r'step = "month" gives equity a volatility of 1.%, and step = "year"'):
         va.project(POLICY, BASIS, scenarios=monthly.drop(columns="cash_return"))
 
 

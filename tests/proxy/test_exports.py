@@ -211,7 +211,7 @@ def test_a_vendors_spelling_reads_as_the_clean_file(write):
     with pytest.warns(InputWarning) as notes:
         vendor = read_series(write("vendor.csv", text, "utf-16"))
     assert (vendor.columns, vendor.length, vendor.values.tolist()) == (("Fund",), 1 / 12, clean.values.tolist())
-    assert ["'Year', 'Model'" in str(notes[0].message), "left out step 0" in str(notes[1].message)] == [True, True]
+    assert ["'Model', 'Year'" in str(notes[0].message), "left out step 0" in str(notes[1].message)] == [True, True]
 
 
 def test_an_index_written_by_pandas_is_no_variable(tmp_path):

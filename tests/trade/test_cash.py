@@ -103,3 +103,19 @@ def test_a_trader_that_learned_without_the_column_goes_on_without_it(name):
     run = trade.walk_forward(table(**{name: FUND}), method="forecast", cost=0)
     old = replace(run.trader, about={key: value for key, value in run.trader.about.items() if key != "found_cash"})
     assert [old.signal(with_cash[: bar + 1]).position for bar in range(150, 300, 3)] == run.positions[0, ::3].tolist()
+
+
+@pytest.mark.parametrize("name", ["World ex US return", "ret_ex_div"])
+def test_leaving_something_out_is_not_being_above_cash(name):
+    assert_read(trade.read_prices(table(**{name: FUND, "rf": CASH})))
+
+
+def test_cash_that_is_not_out_yet_for_the_last_bar():
+    with pytest.warns(InputWarning, match="row 301, column rf: is empty"):
+        prices = trade.read_prices(table(ret=FUND, rf=np.append(CASH[:-1], np.nan)))
+    assert prices.cash[-1] == pytest.approx(np.prod(1 + CASH[:-1]) * (1 + CASH[-2]))
+
+
+def test_cash_in_fractions_beside_returns_in_percent_is_pointed_out():
+    with pytest.warns(InputWarning, match="Is it in fractions"):
+        trade.read_prices(table(ret=100 * FUND, rf=CASH))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from riskpath.cli.options import TableOptions
 from riskpath.cli.output import Output, Running, present
 from riskpath.errors import InputError
 from riskpath.files.export import write_table
@@ -48,6 +49,7 @@ def run_engine(
     policies: Path | None,
     basis: Path | None,
     scenarios: Path | None,
+    tables: TableOptions,
     output: Output,
     running: Running,
 ) -> None:
@@ -58,7 +60,7 @@ def run_engine(
     output.check([*inputs, policies, scenarios])
     name = f"{policies.name if policies else 'the built-in sample block'} on {basis_name}"
     with running.workers("Projecting") as workers:
-        result = job(policies or va.sample_block(EXAMPLE_POLICIES, chosen), chosen, workers=workers)
+        result = job(tables.apply(policies)[0] or va.sample_block(EXAMPLE_POLICIES, chosen), chosen, workers=workers)
     deliver(result, page, name, output)
 
 

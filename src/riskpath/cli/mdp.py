@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from riskpath.cli.options import grouped
+from riskpath.cli.options import TableOptions, grouped
 from riskpath.cli.output import Output, progress_bar
 from riskpath.errors import InputError
 
@@ -35,6 +35,7 @@ def solve(
     tolerance: Annotated[float | None, typer.Option(metavar="E", help="The largest error allowed in a value.")] = None,
     max_iterations: Annotated[int | None, typer.Option(metavar="N", help="Running out is an error.")] = None,
     *,
+    tables: TableOptions,
     output: Output,
 ) -> None:
     """The best action and the value in every state, with a bound on the error."""
@@ -42,9 +43,10 @@ def solve(
     from riskpath.report.decisions import solution_page
 
     output.check([file, policy])
-    job = mdp.solve if policy is None else partial(mdp.evaluate, policy=policy)
+    process, choices = tables.apply(file, policy)
+    job = mdp.solve if policy is None else partial(mdp.evaluate, policy=choices)
     solution = job(
-        file, discount=discount, method=method, horizon=horizon, tolerance=tolerance, max_iterations=max_iterations
+        process, discount=discount, method=method, horizon=horizon, tolerance=tolerance, max_iterations=max_iterations
     )
     output.deliver(solution, partial(solution_page, solution, file.name))
 
@@ -59,6 +61,7 @@ def learn(
     truth: Annotated[Path | None, typer.Option(metavar="FILE", help="The true process, to score against.")] = None,
     steps: _Steps = None,
     *,
+    tables: TableOptions,
     output: Output,
 ) -> None:
     """Learn values and a policy from experience alone, and score them against the exact answer."""
@@ -66,9 +69,17 @@ def learn(
     from riskpath.report.decisions import learned_page
 
     output.check([file, policy, truth])
+    experience, choices, true_process = tables.apply(file, policy, truth)
     with progress_bar("Learning") as progress:
         learned = mdp.learn(
-            file, discount, method=method, policy=policy, truth=truth, steps=steps, seed=output.seed, progress=progress
+            experience,
+            discount,
+            method=method,
+            policy=choices,
+            truth=true_process,
+            steps=steps,
+            seed=output.seed,
+            progress=progress,
         )
     output.deliver(learned, partial(learned_page, learned, file.name))
 

@@ -2,9 +2,37 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import is_dataclass
+from dataclasses import dataclass, is_dataclass
 from functools import wraps
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from riskpath.errors import InputError
+from riskpath.files.disk import TableFile
+
+
+@dataclass
+class TableOptions:
+    """What settles a file that can be read in two ways."""
+
+    sheet: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="The sheet to read; may be given once for each file.")
+    ] = None
+    table: Annotated[str | None, typer.Option(metavar="N|TITLE", help="Which of a file's tables to read.")] = None
+    decimal: Annotated[str | None, typer.Option(metavar="point|comma", help="The files' decimal mark.")] = None
+
+    def apply(self, *paths: Path | None) -> list[Any]:
+        """Each path as a `TableFile` with these options, and None for None."""
+        given = [path for path in paths if path is not None]
+        sheets: list[Any] = self.sheet or [None]
+        if len(sheets) not in (1, len(given)):
+            raise InputError(f"is given {len(sheets)} times. Give it once, or once for each file in order.", "--sheet")
+        if (self.sheet or self.table or self.decimal) and not given:
+            raise InputError("--sheet, --table and --decimal need a file to apply to.")
+        sheet_of = iter(sheets * len(given))
+        return [path and TableFile(path, next(sheet_of), self.table, self.decimal) for path in paths]
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:

@@ -20,7 +20,7 @@ from riskpath.cli.blocks import (
     deliver,
     parse_years,
 )
-from riskpath.cli.options import grouped
+from riskpath.cli.options import TableOptions, grouped
 from riskpath.cli.output import Json, Output, Report, Running, Seed, check_outputs, say
 from riskpath.errors import InputError
 from riskpath.files.export import is_table_path
@@ -61,6 +61,7 @@ def train(
     as_json: Json = False,
     seed: Seed = 0,
     *,
+    tables: TableOptions,
     running: Running,
 ) -> None:
     """Learn the annuity engine's flows for a block, and test on fresh scenarios."""
@@ -70,12 +71,13 @@ def train(
     chosen, basis_name, inputs = chosen_basis(basis)
     chosen = chosen if years is None else chosen.replace(years=years)
     name = f"{policies.name if policies else 'the built-in sample block'} on {basis_name}"
-    block = policies or va.sample_block(EXAMPLE_POLICIES, chosen)
+    block = tables.apply(policies)[0] or va.sample_block(EXAMPLE_POLICIES, chosen)
     job = partial(proxy.train, block, chosen, step=step, paths=paths, effort=effort, baseline=baseline, seed=seed)
     _learn(job, name, [*inputs, policies], out, report, as_json, running)
 
 
 @app.command()
+@grouped
 def fit(
     scenarios: Scenarios,
     cash_flows: CashFlows,
@@ -94,13 +96,23 @@ def fit(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
+    *,
+    tables: TableOptions,
 ) -> None:
     """Learn any model from its exported scenarios and cash flows."""
     from riskpath import proxy
 
     chosen, _, inputs = chosen_basis(basis)
     layout: dict[str, Any] = {"rate": rate, "step": step, "subtract": subtract or (), "basis": basis and chosen}
-    job = partial(proxy.fit, scenarios, cash_flows, total=total, effort=effort, baseline=baseline, seed=seed, **layout)
+    job = partial(
+        proxy.fit,
+        *tables.apply(scenarios, cash_flows),
+        total=total,
+        effort=effort,
+        baseline=baseline,
+        seed=seed,
+        **layout,
+    )
     _learn(job, cash_flows.name, [*inputs, scenarios, cash_flows], out, report, as_json, Running())
 
 
@@ -110,6 +122,7 @@ def predict(
     model: Model,
     scenarios: Scenarios,
     *,
+    tables: TableOptions,
     output: Output,
     running: Running,
 ) -> None:
@@ -117,7 +130,14 @@ def predict(
     from riskpath import proxy
     from riskpath.report.proxies import prediction_page
 
-    _study(partial(proxy.predict, scenarios=scenarios), prediction_page, model, [scenarios], output, running)
+    _study(
+        partial(proxy.predict, scenarios=tables.apply(scenarios)[0]),
+        prediction_page,
+        model,
+        [scenarios],
+        output,
+        running,
+    )
 
 
 @app.command()
@@ -127,6 +147,7 @@ def validate(
     scenarios: Scenarios,
     cash_flows: CashFlows,
     *,
+    tables: TableOptions,
     output: Output,
 ) -> None:
     """Test a proxy against further exports of the full model."""
@@ -134,7 +155,7 @@ def validate(
     from riskpath.report.proxies import comparison_page
 
     def job(chosen: Any, workers: Any) -> Any:
-        return proxy.validate(chosen, scenarios, cash_flows)
+        return proxy.validate(chosen, *tables.apply(scenarios, cash_flows))
 
     _study(job, comparison_page, model, [scenarios, cash_flows], output, Running())
 
@@ -147,6 +168,7 @@ def cash_flow_test(
     factor: Factor = None,
     check: Check = None,
     *,
+    tables: TableOptions,
     output: Output,
     running: Running,
 ) -> None:
@@ -155,7 +177,10 @@ def cash_flow_test(
     from riskpath.report.studies import cash_flow_page
 
     job = partial(
-        proxy.cash_flow_test, paths=[_pairs(factor, "--factor")] if factor else paths, check=check, seed=output.seed
+        proxy.cash_flow_test,
+        paths=[_pairs(factor, "--factor")] if factor else paths,
+        check=tables.apply(check)[0],
+        seed=output.seed,
     )
     _study(job, cash_flow_page, model, [check], output, running, example_years=5)
 
@@ -175,6 +200,7 @@ def value(
     ] = None,
     real_world: RealWorld = False,
     *,
+    tables: TableOptions,
     output: Output,
     running: Running,
 ) -> None:
@@ -182,11 +208,12 @@ def value(
     from riskpath import proxy
     from riskpath.report.studies import value_page
 
-    job: Callable[..., Any] = partial(proxy.value, paths=paths, check=check, engine_runs=engine_runs, seed=output.seed)
+    block, given, flows = tables.apply(check, scenarios, cash_flows)
+    job: Callable[..., Any] = partial(proxy.value, paths=paths, check=block, engine_runs=engine_runs, seed=output.seed)
     if scenarios or cash_flows or real_world:
         if check or paths or not (scenarios and model):
             raise InputError("your own files need a MODEL and --scenarios, and take neither --paths nor --check.")
-        job = partial(proxy.value_files, scenarios=scenarios, cash_flows=cash_flows, real_world=real_world)
+        job = partial(proxy.value_files, scenarios=given, cash_flows=flows, real_world=real_world)
     _study(job, value_page, model, [check, scenarios, cash_flows], output, running)
 
 
@@ -209,6 +236,7 @@ def forecast(
     paths: Annotated[int | None, typer.Option(metavar="N", help="Inner scenarios for each year.")] = None,
     check: Check = None,
     *,
+    tables: TableOptions,
     output: Output,
     running: Running,
 ) -> None:
@@ -226,7 +254,7 @@ def forecast(
         assets=None if assets is None else _pairs([f"amount={assets}"], "--assets")["amount"],
         backing=_pairs(backing, "--backing") if backing else BACKING,
         paths=paths,
-        check=check,
+        check=tables.apply(check)[0],
         seed=output.seed,
         **Factors(**_pairs(given, "--factor")).model_dump(exclude_unset=True),
     )
@@ -246,6 +274,7 @@ def nested(
         Path | None, typer.Option(metavar="POLICIES", help="Compare with the engine and least squares.")
     ] = None,
     *,
+    tables: TableOptions,
     output: Output,
     running: Running,
 ) -> None:
@@ -254,7 +283,9 @@ def nested(
     from riskpath.report.studies import nested_page
 
     sizes: dict[str, Any] = {"years": parse_years(years), "outer": outer, "inner": inner}
-    job = partial(proxy.nested, level=level if reserves else None, check=check, seed=output.seed, **sizes)
+    job = partial(
+        proxy.nested, level=level if reserves else None, check=tables.apply(check)[0], seed=output.seed, **sizes
+    )
     _study(job, nested_page, model, [check], output, running)
 
 
@@ -280,8 +311,8 @@ def hedge(
 
 
 def _pairs(texts: list[str], option: str) -> dict[str, float]:
-    from riskpath.files.numbers import parse_typed
     from riskpath.files.specification import within
+    from riskpath.files.typed import parse_typed
 
     pairs = {}
     for name, sign, number in (text.partition("=") for text in texts):

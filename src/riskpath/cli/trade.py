@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from riskpath.cli.options import grouped
+from riskpath.cli.options import TableOptions, grouped
 from riskpath.cli.output import (
     Json,
     Output,
@@ -43,9 +43,9 @@ _Cost = Annotated[str | None, _option("C", "Paid on each unit of position change
 
 
 @dataclass
-class _Reading:
-    column: Annotated[str | None, _option("NAME", "The column of prices.")] = None
-    returns: Annotated[str | None, _option("NAME", "A column of returns, in place of prices.")] = None
+class _Reading(TableOptions):
+    column: Annotated[list[str] | None, _option("NAME", "The column of prices, or a ticker.")] = None
+    returns: Annotated[list[str] | None, _option("NAME", "A column of returns, in place of prices.")] = None
     percent: Annotated[bool | None, typer.Option(help="Whether returns are in percent; told by size unless given.")] = (
         None
     )
@@ -59,7 +59,15 @@ class _Reading:
     def read(self, files: list[Path] | None, **more: Any) -> "Prices":
         from riskpath.market.price_file import read_prices
 
-        return read_prices(*(files or []), **asdict(self), **more)
+        options = asdict(self)
+        for name in ("column", "returns"):
+            if len(options[name] or []) > 1:
+                cause = f"names several assets, {' and '.join(options[name])}. Portfolios take a file for each asset."
+                raise InputError(cause, f"--{name}")
+            options[name] = options[name] and options[name][0]
+        *sources, more["input_file"] = self.apply(*(files or []), more.get("input_file"))
+        # A saved model reads later files as it read the first.
+        return read_prices(*sources, **options | {"sheet": self.sheet and self.sheet[0]}, **more)
 
 
 @dataclass
@@ -226,6 +234,7 @@ def exits(
 
 
 @app.command()
+@grouped
 def signal(
     model: Annotated[Path, typer.Argument(help="From --save.")],
     files: _Files = None,
@@ -235,6 +244,8 @@ def signal(
     report: Report = None,
     as_json: Json = False,
     seed: Seed = 0,
+    *,
+    tables: TableOptions,
 ) -> None:
     """What a saved trader or exit agent does at the last close."""
     from riskpath import trade
@@ -242,7 +253,8 @@ def signal(
     from riskpath.report.trading import signal_page
 
     check_files(None, [model, *(files or []), input_file], report)
-    found = trade.signal(model, files, input_file=input_file, entry_date=entry_date, entry_price=entry_price)
+    *sources, inputs = tables.apply(*(files or []), input_file)
+    found = trade.signal(model, sources or None, input_file=inputs, entry_date=entry_date, entry_price=entry_price)
     page = partial(signal_page, found) if isinstance(found, trade.Signal) else partial(exit_signal_page, found)
     present(found.summary, page, as_json, report)
 
@@ -254,6 +266,7 @@ def experiment(
     file: Annotated[Path | None, typer.Argument(help="The prices, for the last two.")] = None,
     runs: Annotated[int | None, _option("N", "How many series or seeds.")] = None,
     *,
+    tables: TableOptions,
     output: Output,
     running: Spread,
 ) -> None:
@@ -263,5 +276,5 @@ def experiment(
 
     output.check([file])
     with running.workers("Running") as workers:
-        found = trade.experiment(name, file, runs=runs, seed=output.seed, workers=workers)
+        found = trade.experiment(name, tables.apply(file)[0], runs=runs, seed=output.seed, workers=workers)
     output.deliver(found, partial(experiment_page, found))

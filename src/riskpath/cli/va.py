@@ -22,7 +22,7 @@ from riskpath.cli.blocks import (
     parse_years,
     run_engine,
 )
-from riskpath.cli.options import grouped
+from riskpath.cli.options import TableOptions, grouped
 from riskpath.cli.output import Json, Out, Output, Report, Running, Seed, check_files, present
 from riskpath.errors import InputError, warn
 from riskpath.files.export import to_json, write_table
@@ -61,6 +61,7 @@ def value(
     real_world: RealWorld = False,
     per_policy: Annotated[bool, typer.Option("--per-policy", help="Value each policy, for --out or --json.")] = False,
     *,
+    tables: TableOptions,
     output: Output,
     running: Running,
 ) -> None:
@@ -73,7 +74,7 @@ def value(
     job = partial(
         va.value, paths=paths, scenarios=scenarios, real_world=real_world, per_policy=per_policy, seed=output.seed
     )
-    run_engine(job, valuation_page, policies, basis, scenarios, output, running)
+    run_engine(job, valuation_page, policies, basis, scenarios, tables, output, running)
 
 
 @app.command()
@@ -89,6 +90,7 @@ def project(
     accounts: Annotated[bool, typer.Option("--accounts", help="Add the account's roll-forward.")] = False,
     years: Annotated[float | None, typer.Option(metavar="N", help="The horizon, in place of the basis's.")] = None,
     *,
+    tables: TableOptions,
     output: Output,
     running: Running,
 ) -> None:
@@ -111,7 +113,7 @@ def project(
             workers=workers,
         )
 
-    run_engine(job, projection_page, policies, basis, scenarios, output, running)
+    run_engine(job, projection_page, policies, basis, scenarios, tables, output, running)
 
 
 @app.command()
@@ -121,6 +123,7 @@ def greeks(
     basis: BasisFile = None,
     paths: Paths = None,
     *,
+    tables: TableOptions,
     output: Output,
     running: Running,
 ) -> None:
@@ -128,7 +131,9 @@ def greeks(
     from riskpath import va
     from riskpath.report.annuities import greeks_page
 
-    run_engine(partial(va.greeks, paths=paths, seed=output.seed), greeks_page, policies, basis, None, output, running)
+    run_engine(
+        partial(va.greeks, paths=paths, seed=output.seed), greeks_page, policies, basis, None, tables, output, running
+    )
 
 
 @app.command()
@@ -139,6 +144,7 @@ def reserve(
     paths: Paths = None,
     scenarios: ScenarioFile = None,
     *,
+    tables: TableOptions,
     output: Output,
     running: Running,
 ) -> None:
@@ -147,7 +153,7 @@ def reserve(
     from riskpath.report.annuities import reserve_page
 
     job = partial(va.reserve, paths=paths, scenarios=scenarios, seed=output.seed)
-    run_engine(job, reserve_page, policies, basis, scenarios, output, running)
+    run_engine(job, reserve_page, policies, basis, scenarios, tables, output, running)
 
 
 @app.command()
@@ -163,12 +169,13 @@ def nested(
     level: Level = 0.7,
     reserves: Reserves = True,
     *,
+    tables: TableOptions,
     output: Output,
     running: Running,
 ) -> None:
     """The distribution of value at future dates and one-year VaR, with no proxy."""
     from riskpath import proxy
-    from riskpath.files.table import words
+    from riskpath.files.labels import words
     from riskpath.report.studies import nested_page
 
     common: dict[str, Any] = {"years": parse_years(years), "outer": outer, "seed": output.seed}
@@ -179,7 +186,7 @@ def nested(
         job = partial(proxy.least_squares, runs=runs, **common)
     else:
         raise InputError("is least-squares, which takes --runs, or brute-force, which takes --inner.", "--method")
-    run_engine(job, nested_page, policies, basis, None, output, running)
+    run_engine(job, nested_page, policies, basis, None, tables, output, running)
 
 
 @app.command()
@@ -197,6 +204,7 @@ def fair_fee(
     ] = None,
     paths: Annotated[int | None, typer.Option(metavar="N", help="By default, enough for 0.1 of a basis point.")] = None,
     *,
+    tables: TableOptions,
     output: Output,
     running: Running,
 ) -> None:
@@ -208,7 +216,7 @@ def fair_fee(
         if paths is not None:
             warn("optimal behaviour is solved on a grid, so --paths has no effect.")
         job = partial(va.optimal_fee, penalty=0.1 if penalty is None else penalty)
-        run_engine(job, optimal_fee_page, policies, basis, None, output, running)
+        run_engine(job, optimal_fee_page, policies, basis, None, tables, output, running)
     elif behaviour.lower() == "static":
         if penalty is not None:
             warn("a static holder pays no penalty, so --penalty has no effect.")
@@ -218,6 +226,7 @@ def fair_fee(
             policies,
             basis,
             None,
+            tables,
             output,
             running,
         )
@@ -236,6 +245,7 @@ def explain(
     scenarios: ScenarioFile = None,
     real_world: RealWorld = False,
     *,
+    tables: TableOptions,
     output: Output,
 ) -> None:
     """One policy on one scenario, step by step. With --out FILE.xlsx, a workbook for an auditor."""
@@ -247,7 +257,7 @@ def explain(
             block, chosen, policy, scenario, paths=paths, scenarios=scenarios, real_world=real_world, seed=output.seed
         )
 
-    run_engine(job, explanation_page, policies, basis, scenarios, output, Running())
+    run_engine(job, explanation_page, policies, basis, scenarios, tables, output, Running())
 
 
 @app.command("scenarios")

@@ -1,6 +1,7 @@
 """Bytes and text from disk, and files that are written whole or not at all."""
 
 import io
+import math
 import os
 import re
 import shutil
@@ -19,6 +20,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 MEGABYTE = 1_000_000
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _UNDECODED_BYTES = re.compile("[\udc80-\udcff]+")
 _held: ContextVar[dict[Path, Path | None] | None] = ContextVar("held", default=None)
 """Within `holding_files`: each file that is held back, and its draft once it has one."""
@@ -37,6 +39,37 @@ class InMemory(os.PathLike[str]):
     __str__ = __fspath__
 
 
+@dataclass(frozen=True)
+class TableFile(os.PathLike[str]):
+    """A file that can be read in two ways, with what settles it. Any reader of tables takes it in place of a path.
+
+    Parameters
+    ----------
+    path
+        The file.
+    sheet
+        The name of a workbook's sheet, or of a file in an archive.
+    table
+        The number, from 1, or part of the title of one of several tables in that sheet or file.
+    decimal
+        The decimal mark: point or comma.
+    """
+
+    path: PathLike
+    sheet: str | None = None
+    table: int | str | None = None
+    decimal: str | None = None
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    __str__ = __fspath__
+
+
+def oversized(place: str, limit: int) -> InputError:
+    return InputError(f"is over the limit of {limit // MEGABYTE} MB for this kind of file.", place)
+
+
 def read_bytes(path: PathLike, limit: int) -> bytes:
     try:
         with io.BytesIO(path.data) if isinstance(path, InMemory) else open(path, "rb") as file:
@@ -48,7 +81,7 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
     except ValueError:
         raise _unusable_name(path) from None
     if over or len(data) > limit:
-        raise InputError(f"is over the limit of {limit // MEGABYTE} MB for this kind of file.", str(path))
+        raise oversized(str(path), limit)
     if not data.strip():
         raise InputError("is empty.", str(path))
     return data
@@ -58,11 +91,12 @@ def decode(data: bytes, name: str) -> str:
     """Text with every kind of line end made a newline."""
     from charset_normalizer import from_bytes
 
-    # Left free to choose, the detector takes a Windows pound sign for another alphabet's letter.
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    # Its own ranking can put Windows-1252, which fits nearly any bytes, above valid UTF-8.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    match = min(matches, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
     if match is None:
         raise InputError("is not text in UTF-8, UTF-16 or Windows-1252.", name)
-    return io.StringIO(str(match), newline=None).read()
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def valid_text(text: str) -> str:

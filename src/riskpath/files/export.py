@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -19,7 +20,8 @@ _WORKBOOK_ROWS = 2**20
 _LONG = 50_000
 """Rows from which Arrow writes bare numbers sooner, its import included."""
 _ROWS_AT_ONCE = 100_000
-_FORMULA_STARTS = tuple("=+-@\t\r")
+_LIKE_A_FORMULA = re.compile(r"(?!-[0-9]+(\.[0-9]+)?\Z)'*[=+\-@\t\r]")
+"""Text that a spreadsheet would run, or that starts as guarded text does. A negative number is harmless."""
 
 
 def is_table_path(path: PathLike) -> bool:
@@ -103,10 +105,14 @@ def _csv(columns: Columns) -> Iterator[bytes]:
 def _csv_lines(rows: Iterable[Sequence[Any]]) -> bytes:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
-        [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]
-        for row in rows
+        [f"'{cell}" if isinstance(cell, str) and _LIKE_A_FORMULA.match(cell) else cell for cell in row] for row in rows
     )
     return text.getvalue().encode()
+
+
+def unguarded(text: str) -> str:
+    """A cell of a CSV file without the apostrophe that keeps it from being run as a formula."""
+    return text[1:] if text.startswith("'") and _LIKE_A_FORMULA.match(text) else text
 
 
 def _csv_numbers(piece: list[Any]) -> bytes:
@@ -117,6 +123,13 @@ def _csv_numbers(piece: list[Any]) -> bytes:
     table = pa.table({str(position): values for position, values in enumerate(piece)})
     arrow.write_csv(table, data, arrow.WriteOptions(include_header=False))
     return data.getvalue()
+
+
+class _Exact(float):
+    """XlsxWriter formats a number to 16 digits, and it takes 17 for every number to read back the same."""
+
+    def __format__(self, _: str) -> str:
+        return repr(float(self)).upper()
 
 
 def workbook_bytes(sheets: Mapping[str, Columns]) -> bytes:
@@ -132,7 +145,9 @@ def workbook_bytes(sheets: Mapping[str, Columns]) -> bytes:
             for number, row in enumerate([_plain(list(columns)), *_rows(list(columns.values()))]):
                 for column, cell in enumerate(row):
                     # The general `write` would take some text for a formula or a link.
-                    (sheet.write_string if isinstance(cell, str) else sheet.write)(number, column, cell)
+                    (sheet.write_string if isinstance(cell, str) else sheet.write)(
+                        number, column, _Exact(cell) if type(cell) is float else cell
+                    )
             sheet.set_row(0, None, workbook.add_format({"bold": True}))
             sheet.freeze_panes(1, 0)
             sheet.autofit()

@@ -1,160 +1,230 @@
 """A file, or a pandas table, as sheets of raw cells."""
 
 import csv
+import gzip
 import io
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from riskpath.errors import InputError
-from riskpath.files.disk import MEGABYTE, PathLike, decode, read_bytes
-from riskpath.files.numbers import Cell, Column
+from riskpath.files.disk import MEGABYTE, decode, oversized
+from riskpath.files.labels import Cell, Cells, cell_text
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_PLAIN_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?([A-Za-z][\w .()%-]*(?:,[A-Za-z][\w .()%-]*)+)\r?\n")
-_ID_LIKE = re.compile(rb"[\n,](?:0\d|\d{16})")
+_DELIMITERS = ";\t|,"
+"""In the order tried. The comma is last, since it may be a decimal mark."""
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+_EXTENT = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
+_EXACT_WHOLE = 2**53
 
 
 class Limits(NamedTuple):
     bytes: int
     cells: int
 
-    def check(self, cells: int, name: str) -> None:
+    def check(self, cells: int, place: str) -> None:
         if cells > self.cells:
-            raise InputError(f"is over the limit of {self.cells:,} cells.", name)
+            raise InputError(f"is over the limit of {self.cells:,} cells.", place)
 
 
 SMALL = Limits(20 * MEGABYTE, 2_000_000)
 LARGE = Limits(1000 * MEGABYTE, 50_000_000)
 
 
-@dataclass(frozen=True)
-class Sheet:
-    """Rows, among which a header is still to be found."""
+class Row(NamedTuple):
+    number: int
+    cells: Sequence[Cell]
 
-    name: str
-    rows: list[list[Cell]]
+    def text(self, position: int) -> str:
+        return cell_text(self.cells[position]) if position < len(self.cells) else ""
+
+
+Bulk: TypeAlias = Callable[[Row, Sequence[bool]], list[Cells] | None]
+"""All columns from a row on, many times faster than by rows; or None. It is told which have decimal points."""
+
+
+class Sheet(NamedTuple):
+    """Text is offered once for each separator that it might have, all under one title."""
+
+    place: str
+    title: str
+    rows: Iterator[Row]
+    """Those that are not empty, read as they are asked for."""
     delimiter: str | None = None
+    bulk: Bulk | None = None
+    header_rows: int | None = None
+    """Known for a table that came with its names."""
 
 
-@dataclass(frozen=True)
-class Frame:
-    """Columns that came with their names and types."""
-
-    name: str
-    columns: list[str]
-    cells: list[Column]
-
-
-def read_sheets(path: PathLike, limits: Limits) -> Iterator[Sheet | Frame]:
-    return sheets_in(read_bytes(path, limits.bytes), str(Path(path)), limits)
-
-
-def sheets_in(data: bytes, name: str, limits: Limits) -> Iterator[Sheet | Frame]:
+def sheets_in(data: bytes, place: str, limits: Limits, title: str = "", packed: bool = False) -> Iterator[Sheet]:
     """The kind of file is told by its content, as downloads often carry the wrong extension."""
-    if data.startswith(_WORKBOOK_SIGNATURES):
-        yield from _workbook_sheets(data, name, limits)
-    elif data.startswith(b"PAR1"):
-        yield _parquet_frame(data, name, limits)
-    else:
-        yield _plain_frame(data, name, limits) or text_sheet(decode(data, name), name, limits)
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK\x03\x04") else None
+        if data.startswith(b"\xd0\xcf\x11\xe0") or (archive and _WORKBOOK_PARTS & set(archive.namelist())):
+            yield from _workbook_sheets(data, archive, place, limits)
+        elif archive and not packed:
+            for member in archive.namelist():
+                if not re.search(r"/$|^__MACOSX/", member):
+                    content = _unpacked(archive.open(member), place, limits)
+                    yield from sheets_in(content, f"{place}, file {member}", limits, member, packed=True)
+        elif data.startswith(b"\x1f\x8b") and not packed:
+            yield from sheets_in(
+                _unpacked(gzip.GzipFile(fileobj=io.BytesIO(data)), place, limits), place, limits, packed=True
+            )
+        elif data.startswith(b"PAR1"):
+            yield _parquet_sheet(data, place, limits)._replace(title=title)
+        else:
+            yield from _text_sheets(decode(data, place).encode(), place, title, limits)
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
+        raise InputError(f"is not a workbook or an archive that can be read ({error}).", place) from None
 
 
-def frame_sheet(frame: "pd.DataFrame", limits: Limits, name: str = "the table") -> Frame:
-    limits.check(frame.size, name)
-    if any(frame.index.names):
-        frame = frame.reset_index()
-    cells: list[Column] = [
-        # Whole numbers stay as they are where a float would round them, as it would a long id.
-        column.to_numpy(float, na_value=float("nan"))
-        if column.dtype.kind == "f" or (column.dtype.kind in "iu" and column.abs().max() < 2**53)
-        else [_cell(value) for value in column.astype(object).where(column.notna(), "")]
+def frame_sheet(frame: Any, limits: Limits, place: str = "the table") -> Sheet:
+    """From a pandas table or series. An index is a column if it has a name, or holds more than row numbers."""
+    frame = frame.to_frame() if frame.ndim == 1 else frame
+    limits.check(frame.size, place)
+    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+        frame = frame.rename_axis([name or "" for name in frame.index.names]).reset_index(allow_duplicates=True)
+    cells: list[Cells] = [
+        # A float would round a long id.
+        column.to_numpy(float, na_value=np.nan)
+        if column.dtype.kind == "f" or (column.dtype.kind in "iu" and column.abs().max() < _EXACT_WHOLE)
+        else list(map(_cell, column.astype(object).where(column.notna(), "")))
         for _, column in frame.items()
     ]
-    return Frame(name, [str(column).strip() for column in frame.columns], cells)
+    header = [list(map(str, frame.columns.get_level_values(level))) for level in range(frame.columns.nlevels)]
+    rows = _filled(row for part in (header, zip(*cells, strict=True)) for row in part)
+
+    def bulk(first: Row, _: Sequence[bool]) -> list[Cells]:
+        return [column[first.number - len(header) - 1 :] for column in cells]
+
+    return Sheet(place, "", rows, None, bulk, len(header))
 
 
-def _plain_frame(data: bytes, name: str, limits: Limits) -> Frame | None:
-    """A long export of bare numbers under one header, read by Arrow many times faster. None for anything else."""
-    header = _PLAIN_HEADER.match(data) if len(data) > MEGABYTE else None
-    # An id such as 007, or of 16 digits, would not survive as a number.
-    if not header or data[header.end() :].translate(None, b"0123456789.eE+-,\r\n") or _ID_LIKE.search(data):
-        return None
+def _unpacked(file: IO[bytes] | gzip.GzipFile, place: str, limits: Limits) -> bytes:
+    if len(data := file.read(limits.bytes + 1)) > limits.bytes:
+        raise oversized(place, limits.bytes)
+    return data
+
+
+def _filled(rows: Iterable[Sequence[Cell]]) -> Iterator[Row]:
+    return (Row(number, cells) for number, cells in enumerate(rows, 1) if any(map(cell_text, cells)))
+
+
+def _text_sheets(text: bytes, place: str, title: str, limits: Limits) -> Iterator[Sheet]:
+    def rows(delimiter: str) -> Iterator[list[str]]:
+        limits.check(text.count(delimiter.encode()) + text.count(b"\n"), place)
+        lines = io.TextIOWrapper(io.BytesIO(text), "utf-8")
+        reader, cells = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), [""]
+        try:
+            for cells in reader:
+                yield cells
+        except csv.Error as error:
+            raise InputError(f"is not a table ({error}).", f"{place}, row {reader.line_num}") from None
+        if cells and cells[-1].endswith("\n") and not text.rstrip().endswith(b'"'):
+            raise InputError(f"has a quotation mark that is never closed, before {cells[-1][:40]!r}.", place)
+
+    if (nul := text.find(b"\0")) >= 0:
+        row = text.count(b"\n", 0, nul) + 1
+        raise InputError("holds a NUL character, so it is not a text table.", f"{place}, row {row}")
+    for delimiter in _DELIMITERS:
+        if delimiter.encode() in text[:MEGABYTE]:
+            bulk = partial(_text_in_bulk, text, delimiter) if len(text) > MEGABYTE else None
+            yield Sheet(place, title, _filled(rows(delimiter)), delimiter, bulk)
+
+
+def _text_in_bulk(text: bytes, delimiter: str, first: Row, has_point: Sequence[bool]) -> list[Cells] | None:
     import pyarrow as pa
     from pyarrow import csv as arrow
 
-    limits.check(data.count(b",") + data.count(b"\n"), name)
-    names = [column.strip() for column in header[1].decode().split(",")]
-    numbers = [str(column) for column in range(len(names))]
+    def converted(column: Any, has_point: bool) -> Cells:
+        try:
+            numbers = column.cast(pa.float64() if has_point else pa.int64())
+            # Ids such as 007 would not survive as numbers.
+            if has_point or numbers.cast(pa.string()).equals(column):
+                whole = numbers.cast(pa.float64()).combine_chunks()
+                values = np.frombuffer(whole.buffers()[1], float, len(whole)).copy()
+                if whole.null_count:
+                    values[np.from_dlpack(whole.is_null().cast(pa.uint8())) == 1] = np.nan
+                if np.count_nonzero(~np.isfinite(values)) == whole.null_count:
+                    return values
+        except pa.ArrowInvalid:
+            pass
+        return [cell or "" for cell in column.to_pylist()]
+
+    types = dict.fromkeys(map(str, range(len(first.cells))), pa.string())
     try:
         table = arrow.read_csv(
-            pa.py_buffer(data),
-            arrow.ReadOptions(column_names=numbers, skip_rows=1),
-            arrow.ParseOptions(ignore_empty_lines=False),
-            arrow.ConvertOptions(column_types=dict.fromkeys(numbers, pa.float64()), null_values=[]),
+            pa.py_buffer(text.rstrip(b"\r\n")),
+            arrow.ReadOptions(column_names=list(types), skip_rows=first.number - 1),
+            arrow.ParseOptions(delimiter=delimiter, ignore_empty_lines=False, newlines_in_values=b'"' in text),
+            arrow.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True),
+            pa.system_memory_pool(),
         )
     except pa.ArrowInvalid:
         return None
-    return Frame(
-        name, names, [np.concatenate([np.from_dlpack(part) for part in each.chunks]) for each in table.columns]
-    )
+    if [cell_text(column[0].as_py() or "") for column in table.columns] != list(map(cell_text, first.cells)):
+        return None
+    return list(map(converted, table.columns, has_point))
 
 
-def text_sheet(text: str, name: str, limits: Limits) -> Sheet:
-    import clevercsv
-
-    if "\0" in text:
-        raise InputError(
-            "holds a NUL character, so it is not a text table.",
-            f"{name}, row {text[: text.index(chr(0))].count(chr(10)) + 1}",
-        )
-    sample = "\n".join(line[:2000] for line in text[:MEGABYTE].split("\n", 100)[:100])
-    dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
-    delimiter = (dialect.delimiter if dialect else None) or ","
-    limits.check(text.count(delimiter) + text.count("\n"), name)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        rows: list[Any] = list(reader)
-    except csv.Error as error:
-        raise InputError(f"is not a table ({error}).", f"{name}, row {reader.line_num}") from None
-    return Sheet(name, rows, delimiter)
-
-
-def _workbook_sheets(data: bytes, name: str, limits: Limits) -> Iterator[Sheet]:
+def _workbook_sheets(data: bytes, archive: zipfile.ZipFile | None, place: str, limits: Limits) -> Iterator[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+
+    def rows(title: str) -> Iterator[list[Cell]]:
+        try:
+            if archive and _is_sparse(archive):
+                from openpyxl import load_workbook
+
+                scattered = load_workbook(io.BytesIO(data), read_only=True, data_only=True)[title]
+                scattered.reset_dimensions()
+                yield from (list(map(_cell, row)) for row in scattered.values)
+                return
+            sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
+        except CalamineError as error:
+            raise InputError(f"cannot be read ({error}).", f"{place}, sheet {title}") from None
+        limits.check(sheet.total_height * sheet.total_width, f"{place}, sheet {title}")
+        # An error such as #N/A must not pass for a blank, which can mean "no such rider".
+        for row in sheet.to_python(skip_empty_area=False, preserve_errors=True):
+            yield [_cell(getattr(value, "value", value)) for value in row]
 
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        for about in workbook.sheets_metadata:
-            if about.typ == SheetTypeEnum.WorkSheet:
-                place = f"{name}, sheet {about.name}"
-                sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
-                limits.check(sheet.total_height * sheet.total_width, place)
-                # An error such as #N/A must not pass for a blank, which can mean "no such rider".
-                rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-                yield Sheet(place, [[_cell(getattr(value, "value", value)) for value in row] for row in rows])
     except CalamineError as error:
-        raise InputError(f"is not a workbook that can be read ({error}).", name) from None
+        raise InputError(f"is not a workbook that can be read ({error}).", place) from None
+    for about in workbook.sheets_metadata:
+        if about.typ == SheetTypeEnum.WorkSheet:
+            yield Sheet(f"{place}, sheet {about.name}", about.name, _filled(rows(about.name)))
 
 
-def _parquet_frame(data: bytes, name: str, limits: Limits) -> Frame:
+def _is_sparse(archive: zipfile.ZipFile) -> bool:
+    """Calamine lays out every cell up to the furthest, so one stray space can take gigabytes. Openpyxl does not."""
+    for part in archive.infolist():
+        if "worksheets/" in part.filename and (extent := _EXTENT.search(archive.open(part).read(4096))):
+            columns = sum(26**power * (letter - ord("A") + 1) for power, letter in enumerate(extent[1][::-1]))
+            if columns * int(extent[2]) > part.file_size + MEGABYTE:
+                return True
+    return False
+
+
+def _parquet_sheet(data: bytes, place: str, limits: Limits) -> Sheet:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
         file = pq.ParquetFile(io.BytesIO(data))
-        limits.check(file.metadata.num_rows * file.metadata.num_columns, name)
-        return frame_sheet(file.read().to_pandas(), limits, name)
+        limits.check(file.metadata.num_rows * file.metadata.num_columns, place)
+        return frame_sheet(file.read().to_pandas(), limits, place)
     except (pa.ArrowException, OSError) as error:
-        raise InputError(f"is not a Parquet file that can be read ({error}).", name) from None
+        raise InputError(f"is not a Parquet file that can be read ({error}).", place) from None
 
 
 def _cell(value: Any) -> Cell:
-    return float(value) if type(value) is float or (type(value) is int and abs(value) < 2**53) else str(value)
+    if type(value) is float or (type(value) is int and abs(value) < _EXACT_WHOLE):
+        return float(value)
+    return "" if value is None else str(value)

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 
 from riskpath.errors import InputError, closest
 from riskpath.files.disk import MEGABYTE, PathLike, decode, read_bytes
-from riskpath.files.numbers import is_well_grouped, parse_typed
+from riskpath.files.typed import is_well_grouped, parse_typed
 
 MAX_AMOUNT = 1e15
 

@@ -1,265 +1,183 @@
-"""The one table reader: finds the header and the data in a sheet, and names the place of every fault."""
+"""A table that has been found: its columns as numbers, dates or labels, with the place of every fault."""
 
-import os
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import zip_longest
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from riskpath.arrays import Array, Floats
-from riskpath.errors import InputError, warn
+from riskpath.errors import InputError
 from riskpath.files.dates import parse_dates
 from riskpath.files.disk import PathLike
-from riskpath.files.numbers import Cell, Column, is_number, parse_numbers, proven_mark
-from riskpath.files.sheets import SMALL, Frame, Limits, Sheet, frame_sheet, read_sheets
+from riskpath.files.export import unguarded
+from riskpath.files.labels import Cells, cell_text
+from riskpath.files.layout import Column, Layout
+from riskpath.files.numbers import is_number, parse_numbers, proven_mark, readings
 
 if TYPE_CHECKING:
     import pandas as pd
 
 TableSource: TypeAlias = "PathLike | pd.DataFrame"
 
-_HEADER_WITHIN = 100
-_MARK_WITHIN, _ROWS_LISTED = 1000, 10
-_SUMMARY = re.compile(r"\s*(grand |sub-?|arithmetic |geometric )?(totals?|sum|average|mean)(\s|:|$)", re.IGNORECASE)
-
-
-def words(cell: Cell) -> str:
-    """A label without its spelling: `Male_qx`, `maleQx` and `MALE QX` are all `male qx`."""
-    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", cell_text(cell)))
-    return " ".join(re.findall(r"[^\W_]+|%", text.casefold()))
+ANY_NUMBER = Column("")
+_NEIGHBOURS_WITHIN, _SAMPLE, _ROWS_LISTED = 1000, 100, 10
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Data under its column names. Columns are addressed by position."""
+    """Cells under their headings. Columns are addressed by position."""
 
     name: str
     columns: list[str]
-    key: int
-    cells: list[Column]
+    cells: list[Cells]
     row_numbers: Sequence[int]
-    delimiter: str | None
-    footnotes: Sequence[int] = ()
+    key: int
+    layout: Layout
+    tickers: list[str] = field(default_factory=list)
+    delimiter: str | None = None
+    decimal_mark: str | None = None
+    """As the user gave it."""
+    is_workbook: bool = False
 
     def __len__(self) -> int:
         return len(self.row_numbers)
 
-    def find(self, pattern: str) -> list[int]:
-        """The columns, other than the key, whose names in plain words contain the pattern."""
-        return [
-            column for column, name in enumerate(self.columns) if column != self.key and re.search(pattern, words(name))
-        ]
+    @property
+    def title(self) -> str:
+        """Its name without the folder."""
+        return PurePath(self.name).name
 
-    def named(self, name: str) -> int:
-        """The column that the user asked for by name."""
-        found = self.find(f"^{re.escape(words(name))}$")
+    def matches(self, column: Column) -> list[int]:
+        """The columns, other than the key, whose headings name this one best."""
+        return column.among(["" if each == self.key else self._text(name) for each, name in enumerate(self.columns)])
+
+    def find(self, column: Column, cure: str = "Keep one.") -> int | None:
+        """The one such column, if there is any."""
+        found = self.matches(column)
+        if len(found) > 1:
+            raise InputError(
+                f"has several columns that could be {column.name}: {self.listing(found)}. {cure}", self.name
+            )
+        return found[0] if found else None
+
+    def require(self, column: Column | str) -> int:
+        """A column that must be there: a declared one, or one that the user named."""
+        column = Column(column) if isinstance(column, str) else column
+        found = self.matches(column)
+        found = [each for each in found if self._text(self.columns[each]) == column.name] or found
         if len(found) != 1:
-            raise InputError(f"needs one column named {name!r}; it has {self.listing()}.", self.name)
+            raise InputError(f"needs one column named {column.name!r}; it has {self.listing()}.", self.name)
         return found[0]
 
-    def listing(self, columns: list[int] | None = None) -> str:
-        names = self.columns if columns is None else [self.columns[column] for column in columns]
-        return ", ".join(repr(name) for name in names[:30] if name)
+    def others(self, *positions: int | None) -> list[int]:
+        """All columns but the key and these."""
+        return [each for each in range(len(self.columns)) if each not in (self.key, *positions)]
 
-    def place(self, row: int, column: int) -> str:
-        return f"{self.name}, row {self.row_numbers[row]}, column {self.columns[column]}"
+    def heading(self, position: int) -> str:
+        """In full, with any ticker."""
+        ticker = self.tickers[position] if self.tickers else ""
+        return f"{self._text(self.columns[position])} {ticker}".strip()
 
-    def refuse(self, faulty: Array, column: int | None, cause: str) -> None:
+    def listing(self, positions: Sequence[int] | None = None) -> str:
+        headings = map(self.heading, range(len(self.columns)) if positions is None else positions)
+        return ", ".join([repr(heading) for heading in headings if heading][:30])
+
+    def place(self, row: int, position: int) -> str:
+        return f"{self.name}, row {self.row_numbers[row]}, column {self.heading(position) or position + 1}"
+
+    def refuse(self, faulty: Array, position: int | None, cause: str) -> None:
         """Stop if any row is faulty, listing the rows."""
         if np.any(faulty):
-            where = "" if column is None else f", column {self.columns[column]}"
-            raise InputError(cause, f"{self.name}, {list_rows(np.array(self.row_numbers)[faulty])}{where}")
+            column = "" if position is None else f", column {self.heading(position) or position + 1}"
+            raise InputError(cause, f"{self.name}, {self.list_rows(faulty)}{column}")
 
-    def texts(self, column: int) -> list[str]:
-        return [cell_text(cell) for cell in self.cells[column]]
+    def list_rows(self, chosen: Array) -> str:
+        numbers = np.asarray(self.row_numbers)[chosen]
+        more = f" and {len(numbers) - _ROWS_LISTED:,} more" * (len(numbers) > _ROWS_LISTED)
+        return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:_ROWS_LISTED]))}{more}"
 
-    def numbers(self, column: int, *, blanks: bool = False) -> Floats:
-        """With `blanks`, an empty cell is NaN and not an error."""
-        return parse_numbers(self.cells[column], lambda row: self.place(row, column), lambda: self._usual_mark, blanks)
-
-    def dates(self, column: int, day_first: bool | None = None) -> Array:
-        """NumPy days, with NaT for an empty cell."""
-        return parse_dates(self.texts(column), lambda row: self.place(row, column), day_first)
-
-    def take(self, rows: list[int]) -> "Table":
-        cells: list[Column] = [[column[row] for row in rows] for column in self.cells]
+    def take(self, rows: Sequence[int] | Array) -> "Table":
+        cells: list[Cells] = [
+            each[rows] if isinstance(each, np.ndarray) else [each[row] for row in rows] for each in self.cells
+        ]
         return replace(self, cells=cells, row_numbers=[self.row_numbers[row] for row in rows])
 
-    @cached_property
-    def _usual_mark(self) -> str | None:
-        marks = {proven_mark(cell) for column in self.cells for cell in column[:_MARK_WITHIN]} - {None}
-        if len(marks) == 1:
-            return marks.pop()
-        return "." if not marks and self.delimiter == "," else None
+    def texts(self, position: int) -> list[str]:
+        cells = self.cells[position]
+        texts = list(map(cell_text, cells.tolist() if isinstance(cells, np.ndarray) else cells))
+        return list(map(unguarded, texts)) if self.delimiter and "'" in "".join(texts) else texts
 
+    def share_of_numbers(self, position: int) -> float:
+        """Among a sample of the cells that are not empty."""
+        cells = self.cells[position]
+        if isinstance(cells, np.ndarray):
+            return float(not np.isnan(cells).all())
+        filled = list(islice(filter(None, map(cell_text, cells[:: max(len(self) // _SAMPLE, 1)])), _SAMPLE))
+        return sum(map(is_number, filled)) / max(len(filled), 1)
 
-def list_rows(numbers: Array) -> str:
-    shown = ", ".join(map(str, numbers[:_ROWS_LISTED]))
-    more = f" and {len(numbers) - _ROWS_LISTED:,} more" * (len(numbers) > _ROWS_LISTED)
-    return f"row{'s' * (len(numbers) > 1)} {shown}{more}"
+    def dates(self, position: int, day_first: bool | None = None, **options: Any) -> Array:
+        """NumPy days, with NaT for an empty cell. The options are those of `parse_dates`."""
+        return parse_dates(self.texts(position), lambda row: self.place(row, position), day_first, **options)
 
+    def numbers(
+        self, position: int, column: Column = ANY_NUMBER, divisor: float = 1, *, blanks: bool = False
+    ) -> Floats:
+        """The figures, each within the `column`'s range once those with no % sign are divided by `divisor`.
 
-def read_table(source: TableSource, key: str, key_name: str, limits: Limits = SMALL, *, labels: bool = False) -> Table:
-    """Read CSV, a workbook, Parquet or a pandas table.
-
-    The header is the row with a name that matches the pattern `key`, over cells that hold digits. Titles
-    above it, units under it, empty rows and notes at the foot are passed over. With `labels`, cells may hold any
-    words, such as "total disability", so every row that fills the header's columns is data.
-    """
-    sheets = read_sheets(source, limits) if isinstance(source, str | os.PathLike) else [frame_sheet(source, limits)]
-    pattern = re.compile(key)
-    found = (
-        _typed_table(sheet, pattern) if isinstance(sheet, Frame) else _find_table(sheet, pattern, labels)
-        for sheet in sheets
-    )
-    name = str(source) if isinstance(source, str | os.PathLike) else "the table"
-    return only_table(found, name, f"found no column named {key_name} with rows of data under it.")
-
-
-def only_table(found: Iterable[Table | None], name: str, if_none: str) -> Table:
-    """From what each sheet holds."""
-    tables = [table for table in found if table is not None]
-    if not tables:
-        raise InputError(if_none, name)
-    if len(tables) > 1:
-        # A cover sheet can look like a table of a row or two.
-        tables = [table for table in tables if len(table) > 3] or tables
-    if len(tables) > 1:
-        raise InputError(
-            f"holds such a table, and so does {tables[1].name}. Save the one to use as a file of its own.",
-            tables[0].name,
+        With `blanks`, an empty cell is NaN and not an error.
+        """
+        values = parse_numbers(
+            self.cells[position],
+            lambda row: self.place(row, position),
+            lambda row: self._settled_mark(row, position, column, divisor),
+            mark=self.decimal_mark,
+            divisor=divisor,
+            missing=column.missing,
         )
-    return tables[0]
+        if not blanks:
+            self.refuse(np.isnan(values), position, "is empty, and needs a number.")
+        if np.any(outside := (values < column.low) | (values > column.high)):
+            value = values[outside][0]
+            bound = f"is above {column.high:,.10g}" if value > column.high else f"is below {column.low:,.10g}"
+            cause = "cannot be negative." if value < 0 == column.low else f"{value:,.10g} {bound}."
+            if column.rate and column.low <= value / 100 <= column.high:
+                cause += " Is it in the same units as other rows? For 1%, write 0.01 or 1%."
+            self.refuse(outside, position, cause)
+        return values
+
+    def _settled_mark(self, row: int, position: int, column: Column, divisor: float) -> str:
+        """The decimal mark of a column in which every cell with a mark, such as 1.234 in `row`, reads both ways."""
+        neighbours = [cells[:_NEIGHBOURS_WITHIN] for cells in self.cells]
+        # The key may be a date such as 2024.12, which says nothing of decimal marks.
+        figures = [each for each in range(len(neighbours)) if each != self.key or self.layout.key.kind == "number"]
+        proven = {mark for each in figures if (mark := proven_mark(neighbours[each]))}
+        text = cell_text(self.cells[position][row])
+        both = readings(text)
+        plausible = {mark for mark, value in both.items() if column.low <= value / divisor <= column.high}
+        for marks in (proven, plausible):
+            if len(marks) == 1:
+                return marks.pop()
+        own = "." if "." in text else ","
+        if column.rate:
+            return own
+        if column.has_decimals:
+            texts = [cell_text(cell) for each in self.others() for cell in neighbours[each]]
+            has_long_whole = any(re.fullmatch(r"\d{5,}", each) for each in texts)
+            all_marked = all(own in each for each in self.texts(position) if re.search(r"\d", each))
+            if (has_long_whole and self.delimiter != ",") or (all_marked and (own == "." or self.delimiter == ";")):
+                return own
+        if self.delimiter == "," and not proven:
+            return "."
+        one, other = (f"{both[mark]:.10g} with {self.layout.option('decimal', name)}" for mark, name in _MARK_NAMES)
+        cause = f"{text!r} could have a decimal mark or a thousands mark. It is {one}, and {other}."
+        raise InputError(cause, self.place(row, position))
+
+    def _text(self, text: str) -> str:
+        return unguarded(text) if self.delimiter else text
 
 
-def read_grid(path: PathLike, limits: Limits) -> Floats:
-    """A file of numbers with no header, by row and column."""
-    sheet = next(read_sheets(path, limits))
-    filled = [] if isinstance(sheet, Frame) else [pair for pair in enumerate(sheet.rows, 1) if is_filled(pair[1])]
-    if isinstance(sheet, Frame) or not filled:
-        raise InputError("must be text or a workbook with rows of numbers.", str(path))
-    numbers, rows = zip(*filled, strict=True)
-    cells: list[Column] = list(zip_longest(*rows, fillvalue=""))
-    while not is_filled(list(cells[-1])):
-        cells.pop()
-    table = Table(sheet.name, [str(column + 1) for column in range(len(cells))], 0, cells, numbers, sheet.delimiter)
-    return np.transpose([table.numbers(column) for column in range(len(cells))])
-
-
-def _typed_table(frame: Frame, key: re.Pattern[str]) -> Table | None:
-    matches = [column for column, name in enumerate(frame.columns) if key.fullmatch(words(name))]
-    if not matches or not len(frame.cells[0]):
-        return None
-    return Table(frame.name, frame.columns, matches[0], frame.cells, range(2, len(frame.cells[0]) + 2), None)
-
-
-def _find_table(sheet: Sheet, key: re.Pattern[str], labels: bool) -> Table | None:
-    filled = [(number, row) for number, row in enumerate(sheet.rows, 1) if is_filled(row)]
-    header = start = key_column = None
-    for index, (_, row) in enumerate(filled[:_HEADER_WITHIN]):
-        if header is not None and key_column is not None:
-            if start is None and any(map(is_number, row)):
-                start = index
-            if _has_digit(row, key_column) or (labels and _fills(row, filled[header][1])):
-                return cut_table(sheet, filled, header, index if start is None else start, key_column, labels)
-        matches = [column for column, cell in enumerate(row) if key.fullmatch(words(cell))]
-        if matches and sum(cell_text(cell) != "" for cell in row) > 1:
-            header, start, key_column = index, None, matches[0]
-    return None
-
-
-def cut_table(
-    sheet: Sheet, filled: list[tuple[int, list[Cell]]], header: int, start: int, key: int, labels: bool
-) -> Table:
-    above = filled[header - 1][1] if header else []
-    columns = _column_names(above, [row for _, row in filled[header:start]], key)
-    body = [(number, row) for number, row in filled[start:] if row != filled[header][1]]
-    footnotes: list[int] = []
-
-    def is_data(row: list[Cell]) -> bool:
-        return labels and _fills(row, filled[header][1])
-
-    while body and _is_footnote(body[-1][1], key) and not is_data(body[-1][1]):
-        footnotes.insert(0, body.pop()[0])
-    if (
-        len(body) > 1
-        and len(body[-1][1]) < len(columns) <= min(len(row) for _, row in body[:-1])
-        and not _SUMMARY.match(cell_text(body[-1][1][0]))
-    ):
-        raise InputError(
-            "has fewer cells than every other row. Was the file cut short?", f"{sheet.name}, row {body[-1][0]}"
-        )
-    rows, row_numbers, width = [], [], len(columns)
-    for number, row in body:
-        if len(row) != width:
-            if is_filled(row[width:]) and sheet.delimiter:
-                raise InputError(
-                    f"has more cells than the header's {width}. "
-                    f"Is {sheet.delimiter!r} both the separator and part of a number?",
-                    f"{sheet.name}, row {number}",
-                )
-            row = row[:width] + [""] * (width - len(row))
-        if (
-            isinstance(label := row[0] or next(filter(None, row), ""), str)
-            and _SUMMARY.match(label)
-            and not is_data(row)
-        ):
-            warn(f"{sheet.name}, row {number}: left out {label!r}, which sums up other rows.")
-            continue
-        rows.append(row)
-        row_numbers.append(number)
-    if not rows:
-        raise InputError("has a header but no rows of data.", sheet.name)
-    return Table(sheet.name, columns, key, list(zip(*rows, strict=True)), row_numbers, sheet.delimiter, footnotes)
-
-
-def _column_names(above: list[Cell], header_rows: list[list[Cell]], key: int) -> list[str]:
-    """Join a header of several rows. A group's name, such as Male, runs on over the blanks to its right."""
-    width = max(map(len, header_rows))
-
-    def spread(row: list[Cell], run_on: bool) -> list[str]:
-        names = [cell_text(cell) for cell in row[:width]] + [""] * (width - len(row))
-        for column in range(1, width):
-            if run_on and not names[column] and column - 1 != key:
-                names[column] = names[column - 1]
-        return names
-
-    layers = [spread(row, row is not header_rows[-1]) for row in header_rows]
-    names = [" ".join(part for part in parts if part.strip("-")) for parts in zip(*layers, strict=True)]
-    repeats, groups = Counter(names), spread(above, run_on=True)
-    return [
-        f"{group} {name}".strip() if name and repeats[name] > 1 else name
-        for group, name in zip(groups, names, strict=True)
-    ]
-
-
-def _is_footnote(row: list[Cell], key: int) -> bool:
-    label = cell_text(row[key]) if key < len(row) else ""
-    in_words = any(re.search(r"\S[ :]|^[#*]", cell_text(cell)) for cell in row)
-    return (
-        in_words and not any(map(is_number, row)) and (label == "" or bool(re.search(r"^\D*[^\W\d]{4}|^[#*]", label)))
-    )
-
-
-def _fills(row: list[Cell], header: list[Cell]) -> bool:
-    return all(cell_text(cell) for cell, name in zip_longest(row, header, fillvalue="") if cell_text(name))
-
-
-def _has_digit(row: list[Cell], column: int) -> bool:
-    return column < len(row) and bool(re.search(r"\d", cell_text(row[column])))
-
-
-def is_filled(row: list[Cell]) -> bool:
-    return any(not isinstance(cell, str) or cell.strip() for cell in row)
-
-
-def cell_text(cell: Cell) -> str:
-    if isinstance(cell, str):
-        return cell.strip()
-    return "" if cell != cell else str(int(cell)) if cell % 1 == 0 else f"{cell:.15g}"
+_MARK_NAMES = ((".", "point"), (",", "comma"))

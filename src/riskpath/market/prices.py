@@ -9,7 +9,7 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError, warn
-from riskpath.files.times import parse_times
+from riskpath.files.dates import parse_times
 
 MAX_BARS, MAX_ASSETS = 5_000_000, 50
 _USUAL_YEARS = np.array([1, 2, 4, 12, 52, 252, 260, 365])
@@ -164,17 +164,17 @@ class Prices:
         }
 
     def table(self) -> dict[str, Any]:
-        ranges = {} if self.ranges is None else dict(zip(("open", "high", "low"), self.ranges, strict=True))
-        closes = dict(
-            zip(
-                self.names
-                if len(self.names) > 1
-                else ["adj_close" if self.adjusted and self.ranges is None else "close"],
-                self.close,
-                strict=True,
-            )
-        )
-        return {"date": self.times.astype(str), **ranges, **closes}
+        """Columns that read back as these prices."""
+        columns = {} if self.ranges is None else dict(zip(("open", "high", "low"), self.ranges, strict=True))
+        if len(self.names) > 1:
+            columns |= dict(zip(self.names, self.close, strict=True))
+        elif self.ranges is not None or not self.adjusted:
+            columns["close"] = self.close[0]
+        if len(self.names) == 1 and self.adjusted:
+            columns["adj_close"] = self.close[0]
+        if self.cash is not None:
+            columns["cash_return"] = self.cash / np.append(1, self.cash[:-1]) - 1
+        return {"date": self.times.astype(str), **columns}
 
 
 def align(assets: Sequence[Prices]) -> Prices:

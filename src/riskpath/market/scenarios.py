@@ -12,7 +12,6 @@ from riskpath.errors import InputError
 from riskpath.files.long_table import long_index
 
 FUNDS = ("equity", "bond", "cash")
-STEP_LENGTHS = {"month": 1 / 12, "quarter": 0.25, "year": 1.0}
 _SAME_RATE = 1e-6
 
 

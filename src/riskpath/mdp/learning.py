@@ -9,7 +9,8 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError, warn
-from riskpath.files.table import TableSource, words
+from riskpath.files.labels import words
+from riskpath.files.table import TableSource
 from riskpath.learn.training import Arrays, train
 from riskpath.mdp.experience import Environment, Sampler, Simulator, update
 from riskpath.mdp.process import Choices, Policy, Process, fold

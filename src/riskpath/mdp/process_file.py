@@ -1,6 +1,5 @@
 """Processes, logs of experience and policies, from tables."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -10,20 +9,26 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError, warn
+from riskpath.files.layout import Column, Layout, Rate
+from riskpath.files.reader import read_table
 from riskpath.files.sheets import LARGE
-from riskpath.files.table import Table, TableSource, read_table, words
+from riskpath.files.table import Table, TableSource
+from riskpath.files.units import divisors
 from riskpath.mdp.process import Policy, Process, build, fold
 
 ProcessLike: TypeAlias = "Process | TableSource"
 
-_COLUMNS = {
-    "action": "(action|decision|choice)s?",
-    "next_state": "(next|to|new) ?states?|state ?next|next|to",
-    "probability": "(transition )?(prob(s|ability|abilities)?|chance)( %)?|p",
-    "reward": "(reward|cash ?flow|payoff)s?",
-    "count": "counts?|n|freq(uency)?|lives|exposure|weight|number( of \\w+)?",
-}
-_STATE = "(from |current )?states?|from"
+STATE = Column("state", ("(from |current )?states?|from",), "label")
+NEXT_STATE = Column("next_state", ("(next|to|new) ?states?|state ?next|next|to",), "label")
+PROBABILITY = Column(
+    "probability", ("(transition )?(prob(s|ability|abilities)?|chance)|p",), rate=Rate(1, 1, needs_heading=True)
+)
+_ACTION = Column("action", ("(action|decision|choice)s?",), "label")
+_REWARD = Column("reward", ("(reward|cash ?flow|payoff)s?",))
+_COUNT = Column("count", (r"counts?|n|freq(uency)?|lives|exposure|weight|number( of \w+)?",))
+_COLUMNS = (_ACTION, NEXT_STATE, PROBABILITY, _REWARD, _COUNT)
+_OWN_OUTPUT = Column("value", (r"unnamed \d+|exact|standard error",))
+_LAYOUT = Layout(STATE, LARGE, is_series=False, details=(NEXT_STATE,), labels=(_ACTION,))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +54,13 @@ def read_experience(source: "ProcessLike | Log") -> Process | Log:
     if isinstance(source, Process | Log):
         return source
     table = _read(source)
-    if _column(table, "probability", False) is not None:
+    if table.find(PROBABILITY) is not None:
         return _process(table)
-    column = _column(table, "count", False)
+    column = table.find(_COUNT)
     counts = np.ones(len(table)) if column is None else table.numbers(column)
     table.refuse((counts < 0) | ~counts.any(), column, "must be above zero, or zero for a move that was not seen.")
     if not counts.all():
-        table, counts = table.take(np.flatnonzero(counts).tolist()), counts[counts > 0]
+        table, counts = table.take(np.flatnonzero(counts)), counts[counts > 0]
     exposures: list[Array] = []
 
     def frequencies(pairs: Array) -> Floats:
@@ -71,31 +76,28 @@ def read_policy(source: "Policy | TableSource") -> Policy:
     if isinstance(source, Mapping):
         return source
     table = _read(source)
-    column = _column(table, "probability", False)
-    weights = np.ones(len(table)) if column is None else table.numbers(column)
+    weights = np.ones(len(table)) if table.find(PROBABILITY) is None else _probabilities(table)
     policy: dict[str, dict[Any, float]] = defaultdict(lambda: defaultdict(float))
     for state, action, weight in zip(
-        _labels(table, table.key), table.texts(_column(table, "action")), weights, strict=True
+        _labels(table, table.key), table.texts(table.require(_ACTION)), weights, strict=True
     ):
         policy[state][action or None] += weight
     return policy
 
 
 def _read(source: Any) -> Table:
-    if not isinstance(source, str | os.PathLike) and not hasattr(source, "columns"):
-        raise InputError(f"needs a file or a pandas table, not {type(source).__name__}.")
-    table = read_table(source, _STATE, "state", LARGE, labels=True)
-    known = table.find(f"^({'|'.join(_COLUMNS.values())}|unnamed \\d+|value|exact|standard error|)$")
-    if unused := [column for column in table.find("") if column not in known]:
-        warn(f"{table.name}: did not use {table.listing(unused)}. The columns read are state, {', '.join(_COLUMNS)}.")
+    table = read_table(source, _LAYOUT)
+    known = (*_COLUMNS, _OWN_OUTPUT)
+    named = [each for each in table.others() if table.columns[each]]
+    if unused := [each for each in named if not any(column.among([table.columns[each]]) for column in known)]:
+        names = ", ".join(column.name for column in _COLUMNS)
+        warn(f"{table.name}: did not use {table.listing(unused)}. The columns read are state, {names}.")
     return table
 
 
-def _column(table: Table, name: str, needed: bool = True) -> Any:
-    found = table.find(f"^{words(name)}$") or table.find(f"^({_COLUMNS[name]})$")
-    if len(found) > 1 or (needed and not found):
-        raise InputError(f"needs one column named {name}; it has {table.listing()}.", table.name)
-    return found[0] if found else None
+def _probabilities(table: Table) -> Floats:
+    position = table.require(PROBABILITY)
+    return table.numbers(position, PROBABILITY, divisors(table, {position: PROBABILITY})[position])
 
 
 def _labels(table: Table, column: int) -> list[str]:
@@ -106,14 +108,14 @@ def _labels(table: Table, column: int) -> list[str]:
 
 
 def _process(table: Table) -> Process:
-    probability = table.numbers(_column(table, "probability"))
+    probability = _probabilities(table)
     return _built(table, lambda _: probability)
 
 
 def _built(table: Table, probabilities: Callable[[Array], Floats]) -> Process:
     """Labels that differ only in case or spacing are one, unless the table makes sense only with them apart."""
-    column, reward = _column(table, "action", False), table.numbers(_column(table, "reward"))
-    states = _labels(table, table.key) + _labels(table, _column(table, "next_state"))
+    column, reward = table.find(_ACTION), table.numbers(table.require(_REWARD))
+    states = _labels(table, table.key) + _labels(table, table.require(NEXT_STATE))
     actions = ["continue"] * len(table) if column is None else _labels(table, column)
 
     def attempt(key: Callable[[str], str]) -> tuple[Process, list[str]]:

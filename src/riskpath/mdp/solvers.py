@@ -13,7 +13,8 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError
-from riskpath.files.table import TableSource, words
+from riskpath.files.labels import words
+from riskpath.files.table import TableSource
 from riskpath.mdp.chain import Chain
 from riskpath.mdp.process import Policy, Process
 from riskpath.mdp.process_file import ProcessLike, read_policy, read_process

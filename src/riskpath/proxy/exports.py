@@ -11,9 +11,11 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError, warn
-from riskpath.files.long_table import long_index
-from riskpath.files.table import TableSource, words
-from riskpath.market.scenarios import STEP_LENGTHS, gather
+from riskpath.files.labels import words
+from riskpath.files.layout import Rate
+from riskpath.files.long_table import STEP_LENGTHS, long_index
+from riskpath.files.table import TableSource
+from riskpath.market.scenarios import gather
 from riskpath.parallel import Workers
 from riskpath.proxy.model import Layout, ModelLike, Proxy, as_proxy, range_record
 from riskpath.proxy.studies.liability import basis_of, point_out_old_rules, stored_basis, variables_of
@@ -26,6 +28,7 @@ from riskpath.va.inputs import BasisLike, GivenScenarios, as_basis, as_source
 from riskpath.va.projection import MAX_FLOWS
 
 LEAST_SCENARIOS, _MOST_HELD_OUT = 50, 2000
+_SHORT_RATE = Rate(0.5, 0.5, (0.9, 0.9))
 _TOTAL = re.compile(r"(total|net|total net|net total)( (cash ?flows?|cf|flows?))?")
 
 
@@ -189,7 +192,7 @@ def _layout(given: Series, flows: Series, rate: str | None, step: str | None, si
         raise InputError("needs the length of a step too: give step as month, quarter or year.", "rate")
     column = given.position(rate, "rate")
     name, rates = given.columns[column], given.values[:, column]
-    typical, marked = np.quantile(np.abs(rates), 0.9), "%" in name
+    typical, marked = np.quantile(np.abs(rates), 0.9), bool(_SHORT_RATE.unit_in(name))
     if typical > 50:
         raise InputError(f"{name} reaches {typical:.4g}, which is no yearly rate.", "rate")
     # A factor starts near 1, and then stays just beside it or goes one way on every path.
@@ -200,7 +203,8 @@ def _layout(given: Series, flows: Series, rate: str | None, step: str | None, si
             f"{name} looks like a discount or growth factor. Give a yearly rate; if it is one, put % in its name.",
             "rate",
         )
-    if (percent := marked or bool(typical > 0.5)) and not (marked and typical > 0.5):
+    is_large = bool(_SHORT_RATE.looks_like_percent(rates))
+    if (percent := marked or is_large) and not (marked and is_large):
         warn(f"{given.name}: read {name} as percent. It reaches {typical:.3g}.")
     return Layout(given.columns, flows.columns, tuple(signs), (), told or length, given.columns[column], 100.0**percent)
 

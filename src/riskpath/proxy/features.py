@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riskpath.arrays import Array, Floats
-from riskpath.files.table import words
+from riskpath.files.labels import words
 
 _LEAST = 1e-3
 """A total loss is shown as growth by this factor."""

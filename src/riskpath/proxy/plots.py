@@ -7,7 +7,7 @@ from plotly.graph_objects import Figure
 
 from riskpath import charts
 from riskpath.arrays import Floats
-from riskpath.market.scenarios import STEP_LENGTHS
+from riskpath.files.long_table import STEP_LENGTHS
 from riskpath.proxy.model import Layout
 from riskpath.proxy.validation import Validation, r_squared
 

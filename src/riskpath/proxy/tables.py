@@ -9,17 +9,15 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError, warn
-from riskpath.files.long_table import arrange
+from riskpath.files.labels import words
+from riskpath.files.layout import Column
+from riskpath.files.long_table import LONG, SCENARIO, STEP, arrange, stated_length
 from riskpath.files.numbers import is_number
-from riskpath.files.sheets import LARGE
-from riskpath.files.table import Table, TableSource, read_table, words
-from riskpath.market.scenarios import STEP_LENGTHS
+from riskpath.files.reader import read_table
+from riskpath.files.table import Table, TableSource
 
-MAX_COLUMNS, MAX_STEPS, _LARGEST = 64, 1500, 1e18
-_NUMBERED = "( ?(id|no|nr|num|number|index))?"
-_SCENARIO = [f"scenario{_NUMBERED}", f"(scen|scn|sim|simulation|trial|path|iteration){_NUMBERED}"]
-# The likeliest to count steps comes first.
-_TIME = [f"(proj |projection )?({name}){_NUMBERED}" for name in ("(time ?)?step", "period|t", *STEP_LENGTHS, "time")]
+MAX_COLUMNS, MAX_STEPS = 64, 1500
+_FIGURE = Column("", low=-1e18, high=1e18)
 _MISSING = re.compile(r"nan|n a|na|null|none|inf|div 0|value|ref|num|error|")
 
 
@@ -49,14 +47,12 @@ class Series:
 
 def read_series(source: TableSource, wanted: Sequence[str] | None = None) -> Series:
     """The columns that are `wanted`, or else every column of numbers."""
-    table = read_table(source, "|".join(_TIME), "step", LARGE)
-    times = _matching(table, _TIME)
-    table = replace(table, key=times[0])
-    if not (scenario := _matching(table, _SCENARIO)):
+    table = read_table(source, LONG)
+    if not (scenario := table.matches(SCENARIO)):
         raise InputError(f"needs a column named scenario; it has {table.listing()}.", table.name)
     first = int(table.numbers(table.key).min() != 0)
     ids, order = arrange(table, scenario[0], first)
-    columns = [table.named(name) for name in wanted] if wanted else _numeric(table, [*times, scenario[0]])
+    columns = list(map(table.require, wanted)) if wanted else _numeric(table, scenario[0])
     if len(order) > MAX_STEPS + 1 - first or len(columns) > MAX_COLUMNS:
         raise InputError(f"is over the limit of {MAX_STEPS:,} steps or {MAX_COLUMNS} columns of numbers.", table.name)
     values = np.stack([_numbers(table, column, order[1 - first :])[order] for column in columns], axis=1)
@@ -66,10 +62,7 @@ def read_series(source: TableSource, wanted: Sequence[str] | None = None) -> Ser
                 "differs between scenarios at step 0, so it is no starting state. Count from 1.", table.name
             )
         warn(f"{table.name}: left out step 0, which is the same in every scenario. Present values do not count it.")
-    length = next(
-        (STEP_LENGTHS[word] for word in words(table.columns[table.key]).split() if word in STEP_LENGTHS), None
-    )
-    return Series(table.name, tuple(table.columns[column] for column in columns), ids, values[1 - first :], length)
+    return Series(table.name, tuple(map(table.heading, columns)), ids, values[1 - first :], stated_length(table))
 
 
 def positions_in(scenarios: Series, flows: Series, *, every: bool = True) -> Array:
@@ -92,36 +85,31 @@ def positions_in(scenarios: Series, flows: Series, *, every: bool = True) -> Arr
     return np.array([places[name] for name in given])
 
 
-def _matching(table: Table, patterns: Sequence[str]) -> list[int]:
-    names = [words(name) for name in table.columns]
-    return [column for pattern in patterns for column, name in enumerate(names) if re.fullmatch(pattern, name)]
-
-
-def _numeric(table: Table, keys: list[int]) -> list[int]:
+def _numeric(table: Table, scenario: int) -> list[int]:
     """A column with even one number in it is taken, so that a stray word in it is an error and not a lost column."""
-    chosen, labels = [], [column for column in keys if column not in (keys[0], keys[-1])]
-    for column, (name, cells) in enumerate(zip(table.columns, table.cells, strict=True)):
-        if column in keys:
-            continue
-        distinct = {1.0} if isinstance(cells, np.ndarray) or is_number(cells[0]) else set(cells)
+    chosen, labels = [], []
+    for position in table.others(scenario):
+        name = table.heading(position)
+        distinct = {"0"} if table.share_of_numbers(position) else set(table.texts(position))
         if re.fullmatch(r"(unnamed \d+)?", words(name)):
             # What pandas writes for an index is no variable.
-            if any(distinct) and np.any(np.diff(table.numbers(column)) != 1):
-                raise InputError(f"column {column + 1} holds data and has no name.", table.name)
-        elif any(map(is_number, distinct)) or all(_MISSING.fullmatch(words(cell)) for cell in distinct):
-            chosen.append(column)
+            if any(distinct) and np.any(np.diff(table.numbers(position)) != 1):
+                raise InputError(f"column {position + 1} holds data and has no name.", table.name)
+        elif not STEP.among([name]) and (
+            any(map(is_number, distinct)) or all(map(_MISSING.fullmatch, map(words, distinct)))
+        ):
+            chosen.append(table.require(name))
         else:
-            labels.append(column)
+            labels.append(position)
     if labels:
         warn(f"{table.name}: did not use {table.listing(labels)}, which only label rows.")
     if not chosen:
         raise InputError(f"has no column of numbers beside the scenario and the step: {table.listing()}.", table.name)
-    return [table.named(table.columns[column]) for column in chosen]
+    return chosen
 
 
-def _numbers(table: Table, column: int, needed: Array) -> Floats:
-    numbers, faulty = table.numbers(column, blanks=True), np.zeros(len(table), bool)
+def _numbers(table: Table, position: int, needed: Array) -> Floats:
+    numbers, faulty = table.numbers(position, _FIGURE, blanks=True), np.zeros(len(table), bool)
     faulty[needed] = np.isnan(numbers[needed])
-    table.refuse(faulty, column, "is empty, and needs a number.")
-    table.refuse(np.abs(numbers) > _LARGEST, column, f"is over the limit of {_LARGEST:g}.")
+    table.refuse(faulty, position, "is empty, and needs a number.")
     return numbers

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from riskpath.errors import InputError
-from riskpath.files.table import words
+from riskpath.files.labels import words
 from riskpath.market.price_file import Columns, as_prices
 from riskpath.market.prices import Prices
 from riskpath.parallel import Workers, serial_blas

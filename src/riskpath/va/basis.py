@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from riskpath.errors import InputError
 from riskpath.files.dates import parse_dates
 from riskpath.files.disk import PathLike
+from riskpath.files.long_table import STEP_LENGTHS
 from riskpath.files.specification import (
     Amount,
     Neighbours,
@@ -25,7 +26,6 @@ from riskpath.life import Mortality
 from riskpath.life.table_file import resolve_mortality
 from riskpath.market import Economy, read_curve
 from riskpath.market.scenario_file import ScenarioLayout, Step
-from riskpath.market.scenarios import STEP_LENGTHS
 
 SEXES = ("male", "female")
 MAX_YEARS = 125

@@ -1,7 +1,6 @@
 """A block of policies: read from any extract, checked row by row, and held as arrays."""
 
 import hashlib
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
@@ -9,15 +8,15 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError, warn
-from riskpath.files.sheets import LARGE
-from riskpath.files.specification import MAX_AMOUNT
-from riskpath.files.table import Table, TableSource, list_rows, read_table, words
+from riskpath.files.labels import words
+from riskpath.files.reader import read_table
+from riskpath.files.table import Table, TableSource
 from riskpath.life.mortality import spell_sex
-from riskpath.va.basis import MAX_YEARS, SEXES, Basis
-from riskpath.va.columns import ACCUMULATION, RIDERS, WITHDRAWAL, Fields, field_name, fund_of
+from riskpath.va.basis import SEXES, Basis
+from riskpath.va.columns import ACCUMULATION, RIDERS, WITHDRAWAL, Fields, field_name, fund_of, layout_of
 
 MAX_POLICIES = 2_000_000
-HIGHEST_FEE, HIGHEST_ROLLUP, HIGHEST_INCOME_RATE = 0.1, 0.2, 0.15
+HIGHEST_INCOME_RATE = 0.15
 _WEIGHT_TOLERANCE = 0.0011
 
 
@@ -59,10 +58,7 @@ class Block:
 
 def read_policies(source: TableSource, basis: Basis) -> Block:
     """Read an in-force file through the basis's column map. Any faulty row stops it: none is ever left out."""
-    account = next(
-        (column for name, column in basis.columns.items() if field_name(name) == "account_value"), "account_value"
-    )
-    return block_of(read_table(source, re.escape(words(account)), account, LARGE), basis)
+    return block_of(read_table(source, layout_of(basis)), basis)
 
 
 def block_of(table: Table, basis: Basis) -> Block:
@@ -77,10 +73,10 @@ def block_of(table: Table, basis: Basis) -> Block:
     fee_on = np.array([text.lower() for text in fields.texts("fee_on")])
     fields.refuse(~np.isin(fee_on, ["", "account", "base"]), "fee_on", "must be account or base.")
     terms = {
-        "account_value": _bounded(fields, "account_value", MAX_AMOUNT),
-        "count": _bounded(fields, "count", 1e9, 1),
-        "base_fee": _bounded(fields, "base_fee", HIGHEST_FEE, 0),
-        "rider_fee": _bounded(fields, "rider_fee", HIGHEST_FEE, 0),
+        "account_value": fields.numbers("account_value"),
+        "count": fields.numbers("count", 1),
+        "base_fee": fields.numbers("base_fee", 0),
+        "rider_fee": fields.numbers("rider_fee", 0),
         "fee_on_base": fee_on == "base",
         "female": _female(fields, basis),
         **_times(fields, basis),
@@ -118,8 +114,6 @@ def _check_level_bases(fields: Fields, terms: Mapping[str, Array]) -> None:
 
 def _point_out(table: Table, terms: Mapping[str, Array]) -> None:
     """Terms that are valued as written, but are seldom what a contract says."""
-    if table.footnotes:
-        warn(f"{table.name}, {list_rows(table.footnotes)}: taken for notes under the table, not for policies.")
     has_no_rider = ~terms["has_rider"].any(axis=1) & ~terms["withdrawal_rider"]
     for unusual, cause in (
         (
@@ -132,15 +126,7 @@ def _point_out(table: Table, terms: Mapping[str, Array]) -> None:
         ),
     ):
         if unusual.any():
-            warn(f"{table.name}, {list_rows(np.array(table.row_numbers)[unusual])}: {cause}")
-
-
-def _bounded(fields: Fields, field: str, highest: float, default: float = np.nan) -> Floats:
-    values = fields.numbers(field, default)
-    fields.refuse(values < 0, field, "cannot be negative.")
-    hint = " Rates are fractions: for 1%, write 0.01." * (highest <= 1)
-    fields.refuse(values > highest, field, f"is above {highest:,.10g}.{hint}")
-    return values
+            warn(f"{table.name}, {table.list_rows(unusual)}: {cause}")
 
 
 def _female(fields: Fields, basis: Basis) -> Array:
@@ -167,17 +153,15 @@ def _times(fields: Fields, basis: Basis) -> dict[str, Floats]:
 
     in_force = years_since("issue_date")
     fields.refuse(in_force < 0, "issue_date", "is after the valuation date.")
-    duration = either(_bounded(fields, "duration_years", MAX_YEARS), in_force)
-    age = either(
-        either(_bounded(fields, "age", 1000), years_since("birth_date")), _bounded(fields, "issue_age", 1000) + duration
-    )
+    duration = either(fields.numbers("duration_years"), in_force)
+    age = either(either(fields.numbers("age"), years_since("birth_date")), fields.numbers("issue_age") + duration)
     fields.refuse(
         np.isnan(age), "age", "is missing. Give age, birth_date, or issue_age with issue_date or duration_years."
     )
     fields.refuse(age < 0, "birth_date", "is after the valuation date. Write years with four digits.")
     term = either(
-        either(_bounded(fields, "term_years", 1000), -years_since("maturity_date")),
-        _bounded(fields, "issue_term", 1000) - duration,
+        either(fields.numbers("term_years"), -years_since("maturity_date")),
+        fields.numbers("issue_term") - duration,
     )
     no_start = np.isnan(term) & ~np.isnan(fields.numbers("issue_term"))
     fields.refuse(no_start, "issue_term", "needs issue_date or duration_years.")
@@ -203,8 +187,8 @@ def _riders(fields: Fields, age: Floats) -> dict[str, Array]:
         chosen = np.where(np.isnan(own), shared[:, None], own)
         return np.where(np.isnan(chosen), default, chosen)
 
-    bases = np.transpose([_bounded(fields, rider, MAX_AMOUNT) for rider in RIDERS])
-    withdrawal, rate = _bounded(fields, "withdrawal", MAX_AMOUNT, 0), _bounded(fields, "withdrawal_rate", 0.5, 0)
+    bases = np.transpose([fields.numbers(rider) for rider in RIDERS])
+    withdrawal, rate = fields.numbers("withdrawal", 0), fields.numbers("withdrawal_rate", 0)
     lifetime, withdraws, gmwb = fields.flags("lifetime") == 1, withdrawal + rate > 0, bases[:, WITHDRAWAL]
     # Many systems write 0 for a rider that was not bought, and a ratchet must not bring it to life.
     has_rider = bases > 0
@@ -217,16 +201,14 @@ def _riders(fields: Fields, age: Floats) -> dict[str, Array]:
     too_small = (withdrawal > 0) & (withdrawal < np.minimum(1, gmwb / 1000))
     fields.refuse(too_small, "withdrawal", "is an amount a year. For a rate, use withdrawal_rate.")
     lifetime &= has_rider[:, WITHDRAWAL]
-    start = np.fmax(
-        _bounded(fields, "withdrawal_start_years", MAX_YEARS), _bounded(fields, "withdrawal_age", 200) - age
-    )
+    start = np.fmax(fields.numbers("withdrawal_start_years"), fields.numbers("withdrawal_age") - age)
     return {
         "has_rider": has_rider,
         "withdrawal_rider": has_rider[:, WITHDRAWAL] | is_spent,
         "base": np.nan_to_num(bases),
-        "rollup": has_rider * by_rider("rollup", lambda field: _bounded(fields, field, HIGHEST_ROLLUP), 0),
+        "rollup": has_rider * by_rider("rollup", fields.numbers, 0),
         "ratchet": has_rider & (by_rider("ratchet", fields.flags, 0) == 1),
-        "stop_age": by_rider("stop_age", lambda field: _bounded(fields, field, 1000), np.inf),
+        "stop_age": by_rider("stop_age", fields.numbers, np.inf),
         "withdrawal": withdrawal,
         "withdrawal_rate": rate,
         "withdrawal_start_years": np.select([is_spent, has_rider[:, WITHDRAWAL]], [0, np.fmax(start, 0)], np.inf),
@@ -238,7 +220,7 @@ def _riders(fields: Fields, age: Floats) -> dict[str, Array]:
 
 def _fund_weights(fields: Fields, basis: Basis) -> dict[str, Floats]:
     """By the funds that scenarios have: the basis's own funds are spread over those that they blend."""
-    given = [(fund, _bounded(fields, field, 1)) for field in fields.names if (fund := fund_of(field, basis))]
+    given = [(fund, fields.numbers(field)) for field in fields.names if (fund := fund_of(field, basis))]
     named = np.array([words(text) if text else "" for text in fields.texts("fund")])
     given += [(fund, np.where(named == fund, 1, np.nan)) for fund in sorted(set(named.tolist()) - {""})]
     blank = np.all([np.isnan(weight) for _, weight in given] or [np.ones(len(named), bool)], axis=0)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,24 +10,48 @@ import numpy as np
 from riskpath.arrays import Array
 from riskpath.errors import InputError, closest, warn
 from riskpath.files.dates import parse_dates
-from riskpath.files.numbers import parse_typed
-from riskpath.files.specification import within
-from riskpath.files.table import Table, words
+from riskpath.files.labels import bare_words, words
+from riskpath.files.layout import Column, Layout, Rate
+from riskpath.files.sheets import LARGE
+from riskpath.files.specification import MAX_AMOUNT, within
+from riskpath.files.table import Table
+from riskpath.files.typed import parse_typed
+from riskpath.files.units import divisors
 from riskpath.market.scenarios import FUNDS
-from riskpath.va.basis import Basis, Setting
+from riskpath.va.basis import MAX_YEARS, Basis, Setting
 
 RIDERS = ("gmdb", "gmab", "gmwb")
 DEATH, ACCUMULATION, WITHDRAWAL = range(len(RIDERS))
-GROWTH_TERMS = ("rollup", "ratchet", "stop_age")
 DATES = ("birth_date", "issue_date", "maturity_date")
-FIELDS = (
-    *("policy_id", "product", "age", "sex", "account_value", "count", "term_years", "duration_years"),
-    *(*DATES, "issue_age", "issue_term", *RIDERS),
-    *("withdrawal", "withdrawal_rate", "withdrawal_age", "withdrawal_start_years", "lifetime"),
-    *("gmwb_runs_down", "rollup_during_withdrawals"),
-    *("base_fee", "rider_fee", "fee_on", "fund", *GROWTH_TERMS),
-    *(f"{rider}_{term}" for rider in RIDERS for term in GROWTH_TERMS),
-)
+
+
+def _each(*names: str, **declared: Any) -> dict[str, Column]:
+    return {name: Column(name, **declared) for name in names}
+
+
+def _shared(term: str) -> list[str]:
+    """A term for every rider, and each rider's own."""
+    return [term, *(f"{rider}_{term}" for rider in RIDERS)]
+
+
+_RATE = Rate(0.0999, 0.0999, needs_heading=True, other_unit=(r"\bbps?\b", 10_000))
+FIELDS = {
+    "policy_id": Column("policy_id", ("id",), "label"),
+    "sex": Column("sex", ("gender",), "label"),
+    **_each("product", "fee_on", "fund", kind="label"),
+    **_each(*DATES, kind="date"),
+    **_each("lifetime", "gmwb_runs_down", "rollup_during_withdrawals", *_shared("ratchet"), kind="flag"),
+    **_each("account_value", *RIDERS, "withdrawal", low=0, high=MAX_AMOUNT),
+    **_each("count", low=0, high=1e9),
+    **_each("age", "issue_age", "withdrawal_age", "term_years", "issue_term", *_shared("stop_age"), low=0, high=1000),
+    **_each("duration_years", "withdrawal_start_years", low=0, high=MAX_YEARS),
+    **_each("base_fee", "rider_fee", low=0, high=0.1, rate=_RATE),
+    **_each(*_shared("rollup"), low=0, high=0.2, rate=_RATE),
+    **_each("withdrawal_rate", low=0, high=0.5, rate=_RATE),
+}
+_WEIGHT = Column("weight", low=0, high=1, rate=Rate(1, 1, needs_heading=True))
+_LATEST_MATURITY = 80
+"""Years ahead that a two-digit year can mean."""
 _FUND_WEIGHT = re.compile(r"(?:fund_|weight_)(?!value|index|name|code|id$)(.+?)(?:_weight)?|(.+)_weight")
 _RIDER = re.compile(r"(gm[a-z]{2}|gl[a-z]b)(_.*)?")
 _ALIASES = {"gender": "sex", "id": "policy_id", "stocks": "equity", "equities": "equity", "bonds": "bond"}
@@ -34,7 +59,7 @@ _FLAGS = dict.fromkeys(("true", "yes", "y", "t", "1"), 1.0) | dict.fromkeys(("fa
 
 
 def field_name(text: str) -> str:
-    return words(text).replace(" %", "").replace("roll up", "rollup").replace(" ", "_")
+    return bare_words(text).replace("roll up", "rollup").replace(" ", "_")
 
 
 def title_of(component: str) -> str:
@@ -47,6 +72,20 @@ def fund_of(field: str, basis: Basis) -> str | None:
     if match or field in FUNDS or field in map(field_name, basis.funds):
         return (match[1] or match[2] if match else field).replace("_", " ")
     return None
+
+
+def layout_of(basis: Basis) -> Layout:
+    """Of an in-force file, under the headings that the basis maps."""
+    mapped = {field_name(field): heading for field, heading in basis.columns.items()}
+
+    def column(field: str) -> Column:
+        return replace(FIELDS[field], name=mapped[field], aliases=()) if field in mapped else FIELDS[field]
+
+    details = tuple(map(column, ("sex", "age", "birth_date", "issue_age")))
+    labels = tuple(map(column, ("product", "fund", "issue_date", "maturity_date")))
+    return Layout(
+        column("account_value"), LARGE, is_series=False, row_id=column("policy_id"), details=details, labels=labels
+    )
 
 
 class Fields:
@@ -62,7 +101,7 @@ class Fields:
         }
         self._sources = self._named_columns(set(mapped.values())) | mapped
         self._rows_of = self._product_rows()
-        self._in_percent = self._percent_headings()
+        self._units = divisors(table, {each: FIELDS.get(field, _WEIGHT) for field, each in self._sources.items()})
         self.used = set(self._sources.values())
 
     @property
@@ -79,14 +118,18 @@ class Fields:
         self.table.refuse(faulty, column, cause if column is not None or field is None else f"{field} {cause}")
 
     def numbers(self, field: str, default: float = np.nan) -> Array:
-        def read(table: Table, column: int) -> Array:
-            values = table.numbers(column, blanks=True)
-            signed = column in self._in_percent and any("%" in text for text in table.texts(column))
-            return values / 100 if column in self._in_percent and not signed else values
+        column = FIELDS.get(field, _WEIGHT)
 
-        values = self._gather(
-            field, read, lambda value: parse_typed(value) if isinstance(value, str) else value, np.nan, float
-        )
+        def read(table: Table, position: int) -> Array:
+            return table.numbers(position, column, self._units.get(position, 1), blanks=True)
+
+        def constant(setting: Any) -> float:
+            value = parse_typed(setting) if isinstance(setting, str) else setting
+            if not (isinstance(value, int | float) and column.low <= value <= column.high):
+                raise InputError(f"must be a number from {column.low:g} to {column.high:,.10g}, not {value}.")
+            return value
+
+        values = self._gather(field, read, constant, np.nan, float)
         return np.where(np.isnan(values), default, values)
 
     def texts(self, field: str) -> Array:
@@ -100,11 +143,17 @@ class Fields:
         return values
 
     def dates(self, field: str) -> Array:
-        blank = np.datetime64("NaT", "D")
-        read = lambda table, column: table.dates(column, self._basis.day_first)  # noqa: E731
-        return self._gather(
-            field, read, lambda value: parse_dates([str(value)], lambda _: "")[0], blank, "datetime64[D]"
-        )
+        """A two-digit year is in the past, except for a maturity."""
+        today = self._basis.valuation_date
+        last_year = today.year + _LATEST_MATURITY * (field == "maturity_date") if today else None
+
+        def read(table: Table, position: int) -> Array:
+            return table.dates(position, self._basis.day_first, last_year=last_year)
+
+        def constant(setting: Any) -> Array:
+            return parse_dates([str(setting)], lambda _: "", self._basis.day_first, last_year=last_year)[0]
+
+        return self._gather(field, read, constant, np.datetime64("NaT", "D"), "datetime64[D]")
 
     def check_unused(self) -> None:
         """A column that is passed over must not be a rider, or a misspelling of something that changes the value."""
@@ -149,16 +198,6 @@ class Fields:
                     values[rows] = constant(setting)
         return values
 
-    def _percent_headings(self) -> list[int]:
-        """Under such headings a workbook may store fractions, and then no rate reaches 0.1 nor any weight passes 1."""
-        headed = {column: field for field, column in self._sources.items() if "%" in self.table.columns[column]}
-        large = [
-            np.nanmax(self.table.numbers(column, blanks=True), initial=0)
-            >= (1.01 if fund_of(field, self._basis) else 0.1)
-            for column, field in headed.items()
-        ]
-        return list(headed) if any(large) else []
-
     def _column_named_by(self, field: str, setting: Setting) -> int | None:
         names = [words(name) for name in self.table.columns]
         literal = field in ("fee_on", "fund", "sex") or not isinstance(setting, str)
@@ -175,7 +214,7 @@ class Fields:
         return field
 
     def _column(self, name: str) -> int:
-        return self.table.key if words(name) == words(self.table.columns[self.table.key]) else self.table.named(name)
+        return self.table.key if words(name) == words(self.table.columns[self.table.key]) else self.table.require(name)
 
     def _named_columns(self, taken: set[int]) -> dict[str, int]:
         found: dict[str, int] = {}

@@ -38,7 +38,7 @@ def as_source(scenarios: "Scenarios | Generator | TableSource", basis: Basis) ->
         return scenarios
     if isinstance(scenarios, Scenarios):
         return scenarios.at_step(basis.length)
-    return read_scenarios(scenarios, basis.length, basis.scenarios)
+    return read_scenarios(scenarios, basis.length, basis.scenarios, basis.market)
 
 
 def prepare(

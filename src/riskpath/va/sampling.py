@@ -8,6 +8,7 @@ from riskpath.errors import InputError
 from riskpath.files.table import Table
 from riskpath.va.basis import Basis
 from riskpath.va.block import MAX_POLICIES, Block, block_of
+from riskpath.va.columns import layout_of
 
 EXAMPLE_POLICIES = 1000
 _PRODUCTS = {"death": 0.25, "accumulation": 0.2, "withdrawal": 0.2, "lifetime": 0.35}
@@ -65,7 +66,7 @@ def sample(policies: int, seed: int = 0) -> dict[str, Any]:
 def sample_block(policies: int, basis: Basis, seed: int = 0) -> Block:
     columns = sample(policies, seed)
     cells = [values if values.dtype.kind == "f" else values.astype(str).tolist() for values in columns.values()]
-    table = Table(
-        "the sample block", list(columns), list(columns).index("account_value"), cells, range(2, policies + 2), None
+    basis, key = basis.replace(columns={}, defaults={}, products={}), list(columns).index("account_value")
+    return block_of(
+        Table("the sample block", list(columns), cells, range(2, policies + 2), key, layout_of(basis)), basis
     )
-    return block_of(table, basis.replace(columns={}, defaults={}, products={}))

@@ -10,7 +10,7 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError
-from riskpath.files.table import words
+from riskpath.files.labels import words
 from riskpath.learn.network import forward
 from riskpath.learn.q_settings import QSettings
 from riskpath.learn.training import Arrays, Learner, train

@@ -10,7 +10,7 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError
-from riskpath.files.table import words
+from riskpath.files.labels import words
 from riskpath.mdp.process import Process, build
 
 RULES = {

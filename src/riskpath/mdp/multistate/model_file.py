@@ -1,6 +1,7 @@
 """A multi-state model from TOML, with the tables of rates that it names."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,17 @@ import numpy as np
 
 from riskpath.errors import InputError
 from riskpath.files.disk import PathLike
+from riskpath.files.layout import Column, Layout, TableChoice
+from riskpath.files.reader import read_table
 from riskpath.files.specification import Neighbours, fold_keys, read_toml, within
-from riskpath.files.table import read_table
-from riskpath.life.table_file import resolve_mortality
+from riskpath.files.units import divisors
+from riskpath.life.table_file import AGE, resolve_mortality
 from riskpath.mdp.multistate.model import CERTAIN, Model
 from riskpath.mdp.process import SUM_TOLERANCE, fold
+from riskpath.mdp.process_file import NEXT_STATE, PROBABILITY, STATE
+
+_FORCE = Column("force", ("intensity|mu",), low=0, high=CERTAIN)
+_PROBABILITY = replace(PROBABILITY, low=0, high=1)
 
 
 def load_model(path: PathLike) -> Model:
@@ -35,28 +42,24 @@ def read_model(path: PathLike) -> tuple[Model, list[Path]]:
                 with within(f"transition[{number}]"):
                     move["mortality"] = resolve_mortality(fold_keys(move["mortality"]), None, beside)
         if "rates" in values:
-            moves += _read_rates(beside(str(values.pop("rates"))))
+            rates = values.pop("rates")
+            options = fold_keys(rates) if isinstance(rates, Mapping) else {"file": rates}
+            moves += _read_rates(beside(str(options.pop("file", ""))), TableChoice(**options))
         return Model(**values | ({"transition": moves} if moves else {})), beside.files
 
 
-def _read_rates(path: Path) -> list[dict[str, Any]]:
+def _read_rates(path: Path, choice: TableChoice) -> list[dict[str, Any]]:
     """Columns `age`, `from`, `to`, and `force` or `probability`. A row for staying is checked, and otherwise not
     needed."""
-    table = read_table(path, "age|x", "age")
-    origin, to, rate = (
-        table.find(f"^({names})$")
-        for names in ("from( state)?|state", "(to|next)( state)?", "force|intensity|mu|prob(ability)?( %)?")
-    )
-    if not len(origin) == len(to) == len(rate) == 1:
-        raise InputError(
-            f"needs the columns age, from, to, and one of force and probability; it has {table.listing()}.", table.name
-        )
-    kind = "probability" if table.find("^prob") else "force"
-    ages, rates, highest = table.numbers(table.key), table.numbers(rate[0]), 1 if kind == "probability" else CERTAIN
-    rates /= 100 if "%" in table.columns[rate[0]] and "%" not in "".join(table.texts(rate[0])) else 1
-    table.refuse((ages % 1 != 0) | (ages < 0), table.key, "must be a whole age.")
-    table.refuse((rates < 0) | (rates > highest), rate[0], f"must be from 0 to {highest:g}.")
-    origins, targets = (np.array([fold(text) for text in table.texts(column[0])]) for column in (origin, to))
+    table = read_table(path, Layout(AGE, is_series=False, details=(STATE, NEXT_STATE), keyed=True), choice)
+    columns = {position: column for column in (_FORCE, _PROBABILITY) for position in table.matches(column)}
+    if len(columns) != 1:
+        raise InputError(f"needs one of the columns force and probability; it has {table.listing()}.", table.name)
+    ((position, column),) = columns.items()
+    ages, rates = table.numbers(table.key, AGE), table.numbers(position, column, divisors(table, columns)[position])
+    table.refuse(ages % 1 != 0, table.key, "must be a whole age.")
+    kind = column.name
+    origins, targets = (np.array(list(map(fold, table.texts(table.require(each))))) for each in (STATE, NEXT_STATE))
     table.refuse((origins == "") | (targets == ""), None, "needs both of its states.")
     _, group = np.unique(np.char.add(origins, ages.astype(str)), return_inverse=True)
     sums = np.bincount(group, rates)[group]

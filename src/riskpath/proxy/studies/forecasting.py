@@ -9,7 +9,7 @@ import numpy as np
 
 from riskpath.arrays import Floats
 from riskpath.errors import InputError
-from riskpath.files.table import words
+from riskpath.files.labels import words
 from riskpath.market import Scenarios
 from riskpath.market.planning import Factors, planning_paths
 from riskpath.market.scenarios import gather
