@@ -224,7 +224,7 @@ def test_each_file_of_a_command_may_have_its_own_sheet(riskpath, write):
 
 
 def test_one_of_several_tables_in_a_file():
-    with pytest.raises(InputError, match="""1, 'Males' from row 3; 2, 'Females' from row 8.*table = "2\""""):
+    with pytest.raises(InputError, match=r"""1, 'Males' from row 3; 2, 'Females' from row 8.*table = "2\""""):
         read_mortality(file(TWO_TABLES))
     assert [read_mortality(file(TWO_TABLES), table=table).q[0] for table in (1, 2, "Males", "females")] == [
         0.03,

@@ -136,7 +136,8 @@ def _first_data(rows: Sequence[Row], named: int | None, found: int, key: int, la
         )
         if named is None and not (has_numbers and is_alike):
             break
-        start = position if has_numbers or (layout.key.kind == "label" and not row.text(key)) else start
+        has_labels = layout.key.kind == "label" and any(cell_text(cell).strip("-") for cell in row.cells)
+        start = position if has_numbers or has_labels else start
     return start
 
 
