@@ -119,7 +119,14 @@ def test_time_stamps_of_any_unit_and_age(unit, start):
 
 @pytest.mark.parametrize(
     ("zone", "winter", "summer"),
-    [("US/Eastern", 14, 13), ("America/Chicago", 15, 14), ("europe/london", 9, 8), ("ET", 14, 13), ("JST", 0, 0)],
+    [
+        ("US/Eastern", 14, 13),
+        ("America/Chicago", 15, 14),
+        ("europe/london", 9, 8),
+        ("ET", 14, 13),
+        ("JST", 0, 0),
+        ("Etc/GMT+5", 14, 14),
+    ],
 )
 def test_named_zones_are_taken_to_utc(zone, winter, summer):
     rows = [f"{day} {clock} {zone},5" for day in ("20240102", "20240702") for clock in ("09:30:00", "10:30:00")]
@@ -306,3 +313,85 @@ def test_a_long_file_reads_as_a_short_one_does(last):
     assert (long.ids[:5].tolist(), len(long) - 50_000) == (short.ids[:5].tolist(), len(short) - 5)
     assert np.array_equal(long.terms["account_value"][:50_000], np.arange(50_000) + 0.25)
     assert long.table.row_numbers[49_999] == 50_003
+
+
+@pytest.mark.parametrize(
+    ("header", "traded"),
+    [
+        ("1. open,2. high,3. low,4. close,5. adjusted close", 4),
+        ("open_price,high_price,low_price,close_price,adjusted_close", 4),
+        ("Open (USD),High (USD),Low (USD),Close (USD),Volume (shares)", 3),
+        ("Adjusted Open,Adjusted High,Adjusted Low,Adjusted Close,Adjusted Volume", 3),
+        ("Open Price,High Price,Low Price,Close Price,Average Price", 3),
+        ("Last,Day High,Day Low,Total Volume,Close of the previous day", 0),
+        ("Price,Close Prev,Volume Prev,Volume BTC,Volume USD", 0),
+        ("LOW Last,LOW High,LOW Low,LOW Open,signal", 0),
+        ("SPY Open,SPY High,SPY Close,SPY Adjusted Close,SPY Volume", 3),
+    ],
+)
+def test_words_beside_a_field_are_not_always_a_ticker(header, traded):
+    rows = np.array([[10, 12, 9, 11, 8], [11, 13, 10, 12, 9]])
+    body = "".join(f"2020-01-0{2 + day},{','.join(map(str, row))}\n" for day, row in enumerate(rows))
+    assert read(f"Date,{header}\n{body}")[1] == rows[:, traded].tolist()
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ",LOW US Equity,HD US Equity\n,Last Price,Last Price\nDates,PX_LAST,PX_LAST",
+        "Date,LOW Price,HD Price",
+        "Date,ACME,S&P 500 Index",
+        "Date,T. Rowe Price,Apple",
+    ],
+)
+def test_a_wide_table_is_refused_whatever_its_assets_are_called(header):
+    with pytest.raises(InputError, match="several"):
+        read(header + "\n2020-01-02,10,3000\n2020-01-03,11,3100\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,date,close\nA,2020-01-02,10\nB,2020-01-03,70\nA,2020-01-06,11\nB,2020-01-07,71\n",
+        "name,date,close\nA,2020-01-02,10\n,2020-01-03,11\nB,2020-01-06,70\n,2020-01-07,71\n",
+        "Fund,date,return\nA,2020-01-02,0.01\nB,2020-01-03,0.02\n",
+        "code,date,close\n7203,2020-01-02,10\n6758,2020-01-03,11\n",
+    ],
+)
+def test_a_long_table_is_refused_however_its_assets_take_turns(text):
+    with pytest.raises(InputError, match="several assets"):
+        read(text)
+
+
+@pytest.mark.parametrize("count", [20, 40_000])
+def test_a_neighbour_proves_the_decimal_mark_in_a_file_of_any_length(count):
+    days = pd.date_range("1900-01-01", periods=count).astype(str)
+    assert set(read("Date;Close;Open;Note\n" + "".join(f"{day};1,100;1100.25;a note\n" for day in days))[1]) == {1100}
+
+
+def test_neither_an_id_nor_a_semicolon_makes_a_point_a_decimal_mark():
+    with pytest.raises(InputError, match="--decimal"):
+        read("Datum;Hoch;Schluss\n22.01.2024;16.900;16.800\n23.01.2024;16.950;16.700\n")
+    with pytest.raises(InputError, match="--decimal"):
+        va.read_policies(file("policy_id;age;sex;account_value\n10.1;60;M;100.000\n"), BASIS)
+
+
+def test_a_subtotal_is_known_by_its_sum_and_an_id_with_a_number_is_no_total():
+    rows = "policy_id,age,sex,account_value\nSUM 1,60,,5\nA,60,M,7\nB,61,M,9\nSubtotal,60.5,M,16\n"
+    with pytest.warns(InputWarning, match="row 5: left out 'Subtotal'"):
+        assert len(va.read_policies(file(rows), BASIS.replace(defaults={"sex": "F"}))) == 3
+
+
+def test_numbered_pages_of_prices_are_one_table():
+    text = f"Price history\n{PRICES}Page 1 of 2\ndate,close\n2020-01-07,13\n"
+    assert read(text)[1] == [10, 11, 12, 13]
+
+
+def test_a_footer_under_a_policy_is_no_state():
+    policy = mdp.process_file.read_policy(file("state,action\na,x\n-,-\nEnd of report,\nSource: a model\n"))
+    assert list(policy) == ["a", "-"]
+
+
+def test_a_sheet_that_is_not_there_is_never_made_up_for():
+    with pytest.raises(InputError, match="has no sheet 'B'"):
+        read(workbook_bytes({"A": {"date": ["2020-01-02", "2020-01-03"], "close": [1, 2]}}), sheet="B")

@@ -120,7 +120,7 @@ def test_the_page_names_the_age_of_required_distributions_and_the_risks(client):
     plan = {"age": "63", "accounts": {"deferred": "800k"}, "tax": tax}
     answer, later = map(json.loads, client.post("/api/plan", json=plan).text.splitlines())
     assert "from age 75 (born in 1964)" in " ".join(answer["answer"]["told"])
-    assert later["scores"][0]["parts"][0]["header"][-2:] == ["Savings run out", "Bad case at 91"]
+    assert later["scores"][0]["parts"][0]["header"][-2:] == ["Savings run out", "Bad case"]
     workbook = io.BytesIO(client.post("/api/download/plan.xlsx", json=plan).content)
     rules = pd.read_excel(workbook, "Rules", engine="calamine").set_index("rule")
     assert rules.loc["four_percent", "run_out_probability"] > 0.05 > rules.loc["advice", "run_out_probability"]

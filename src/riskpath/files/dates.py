@@ -17,7 +17,8 @@ Place: TypeAlias = Callable[[int], str]
 
 CLOCK = re.compile(
     r"(?P<hour>\d\d?):(?P<minute>[0-5]\d)(:(?P<second>\d\d([.,]\d+)?))? ?((?P<half>[ap])\.?m\.?(?![a-z]))? ?"
-    r"(?P<zone>[a-z]{1,4}|[a-z]+(/[a-z_-]+)+)? ?((?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?",
+    r"(?P<zone>[a-z]{1,4}|[a-z]+(/[a-z_]+([+-]\d+|[a-z_-]*[a-z])?)+)? ?"
+    r"((?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?",
     re.IGNORECASE,
 )
 _WITH_CLOCK = re.compile(r"(.*?\S),?[ T]+(\d\d?:\d\d.*)")
@@ -41,6 +42,7 @@ _ZONE_HOURS |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6
 _USUAL_LAST_YEAR = 2060
 _LARGEST_STAMP = 4.2e9
 """The seconds from 1970 to about 2100. A larger count is of a finer unit."""
+_MILLISECONDS_A_DAY = 86_400_000
 _EVEN, _UNEVEN = 6, 20
 """A series's longest gap over its usual one."""
 
@@ -229,7 +231,8 @@ def _stamps(texts: Sequence[str], place: Place) -> Array:
             raise InputError(f"{text[:40]!r} is not a time stamp like those of other rows.", place(row))
     counts = np.array(texts, float)
     powers = np.searchsorted(_LARGEST_STAMP * 1000.0 ** np.arange(3), np.abs(counts))
-    powers = np.maximum(powers, powers[powers > 0].min() if powers.any() else 0)
+    least = powers[powers > 0].min() if powers.any() else int(not np.any(counts % _MILLISECONDS_A_DAY))
+    powers = np.maximum(powers, least)
     return np.round(counts * 1000.0 ** (1 - powers)).astype("int64").astype("datetime64[ms]")
 
 

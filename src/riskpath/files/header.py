@@ -30,7 +30,7 @@ class Header(NamedTuple):
 def is_key(text: str, layout: Layout) -> bool:
     """Whether a cell could be in the key column of a row of data."""
     if layout.key.kind == "label":
-        return bool(text.strip("-"))
+        return bool(text)
     return (layout.key.kind == "number" and bool(_FIGURE.match(text))) or is_time(text)
 
 
@@ -67,7 +67,7 @@ def _keys_named(row: Row, layout: Layout) -> list[int]:
 def _unnamed_key(row: Row, layout: Layout) -> int | None:
     """A volume or a price can look like a time stamp or a year, but not in the first column."""
     texts = list(map(cell_text, row.cells))
-    if layout.key.name.isdigit():
+    if layout.key.name.isdecimal():
         candidates = [int(layout.key.name) - 1]
     else:
         candidates = [position for position, text in enumerate(texts) if not position or not is_number(text)]
@@ -164,9 +164,10 @@ def _ticker_layer(grid: list[list[str]], key: int, layout: Layout) -> int | None
             return position
     main = max(grid, key=lambda texts: len({name for name in map(words, texts) if re.fullmatch(layout.fields, name)}))
     columns = [each for each, text in enumerate(main) if text and each != key]
+    fields = [main[each] for each in columns if re.fullmatch(layout.fields, words(main[each]))]
+    fields_repeat = len(set(fields)) < len(fields) and 2 * len(fields) > len(columns)
     for position, texts in enumerate(grid):
         tickers = {texts[each] for each in columns}
-        fields_repeat = len({main[each] for each in columns}) < len(columns)
         if texts is not main and all(tickers) and "%" not in "".join(tickers) and (len(tickers) == 1 or fields_repeat):
             return position
     return None

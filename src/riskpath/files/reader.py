@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, zip_longest
+from itertools import accumulate, islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from riskpath.files.sheets import Row, Sheet, frame_sheet, sheets_in
 from riskpath.files.table import Table, TableSource
 
 _HEADER_WITHIN, _COVER_ROWS = 100, 3
+_ROUNDING = 1e-5
 _SUMMARY = r" *(grand |sub-?|arithmetic |geometric )?(totals?|sum|average|mean)([ :]|$)"
 _MARKS = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
 
@@ -66,7 +67,7 @@ def _chosen_sheets(sheets: list[Sheet], wanted: str | None, layout: Layout, plac
     chosen = [each for each in sheets if each.title == name] or [
         each for each in sheets if words(each.title) == words(name)
     ]
-    if wanted is not None and not chosen and len(titles) > 1:
+    if wanted is not None and not chosen and any(titles):
         raise InputError(f"has no sheet {wanted!r}; it has {', '.join(map(repr, titles))}.", place)
     return chosen if name and chosen else sheets
 
@@ -115,7 +116,9 @@ class _Rows:
         self._details = [position for column in layout.details for position in column.among(header.names)]
         no_key = rf"{re.escape(header.names[self.key])}$|\s*$" if layout.key.kind == "label" else r"[^\d\n]*$"
         # A row that fits none of these is data at a glance.
-        patterns = {self.key: f"{no_key}|{_SUMMARY}"} | ({} if self.id is None else {self.id: rf"\s*$|{_SUMMARY}"})
+        patterns = {self.key: f"{no_key}|{_SUMMARY}"} | (
+            {} if self.id is None else {self.id: rf"\s*$|(?!.*\d){_SUMMARY}"}
+        )
         self._doubts = {each: re.compile(f"^(?:{doubt})", re.I | re.M) for each, doubt in patterns.items()}
 
     def is_doubtful(self, row: Row) -> bool:
@@ -136,10 +139,15 @@ class _Rows:
         return None if has_own_id or (self._is_complete(row) and not self._sums(row, above)) else next(labels, None)
 
     def _sums(self, row: Row, above: list[Row]) -> bool:
-        if self.id is None or len(above) < 2 or not re.fullmatch("(grand )?totals?", words(row.text(self.id))):
+        """Whether its id says no more than total, and its key is the sum of the last few."""
+        if self.id is None or not re.fullmatch("(grand |sub ?)?totals?", words(row.text(self.id))):
             return False
-        *parts, whole = (readings(each.text(self.key)) for each in (*above, row))
-        return any(math.isclose(sum(part.get(mark, 0) for part in parts), whole[mark], rel_tol=1e-4) for mark in whole)
+        for mark, whole in readings(row.text(self.key)).items():
+            sums = accumulate(readings(each.text(self.key)).get(mark, 0) for each in reversed(above))
+            passed = next((each for each in islice(sums, 1, None) if each > whole * (1 - _ROUNDING)), math.inf)
+            if passed < whole * (1 + _ROUNDING):
+                return True
+        return False
 
     def is_note(self, row: Row) -> bool:
         """It has no figures. A lone word where ids are words, such as P17, may be a row that was cut short."""
@@ -150,7 +158,8 @@ class _Rows:
     def _is_complete(self, row: Row) -> bool:
         if self._details:
             return all(map(row.text, self._details))
-        return self.id is None and is_key(row.text(self.key), self._layout)
+        is_lone_label = self._layout.key.kind == "label" and sum(map(bool, map(cell_text, row.cells))) < 2
+        return self.id is None and is_key(row.text(self.key), self._layout) and not is_lone_label
 
 
 def _tables_in(sheet: Sheet, layout: Layout, mark: str | None) -> Iterator[_Found]:
@@ -159,10 +168,11 @@ def _tables_in(sheet: Sheet, layout: Layout, mark: str | None) -> Iterator[_Foun
     while header := find_header(rows[offset : offset + _HEADER_WITHIN], layout, None if offset else sheet.header_rows):
         kinds, top, start = _Rows(header, layout), offset + header.top, offset + header.start
         title = rows[top - 1].text(0) if top > offset else ""
-        empty = Table(sheet.place, header.names, [], [], header.key, layout, header.tickers, sheet.delimiter, mark)
-        empty = replace(empty, is_workbook=sheet.delimiter is None and sheet.header_rows is None)
+        marks = _proven_marks(rows[start : start + _HEADER_WITHIN], header, layout, mark)
+        about = (header.tickers, sheet.delimiter, mark, marks, sheet.delimiter is None and sheet.header_rows is None)
+        empty = Table(sheet.place, header.names, [], [], header.key, layout, *about)
         if sheet.bulk and not offset and len(rows[start].cells) == len(header.names):
-            cells = sheet.bulk(rows[start], _have_points(rows[start:], header, layout, mark))
+            cells = sheet.bulk(rows[start], [each == "." for each in marks])
             if cells and kinds.all_data(cells):
                 numbers = range(rows[start].number, rows[start].number + len(cells[0]))
                 yield _Found(sheet.title, title, replace(empty, cells=cells, row_numbers=numbers), [])
@@ -174,13 +184,13 @@ def _tables_in(sheet: Sheet, layout: Layout, mark: str | None) -> Iterator[_Foun
             yield _Found(sheet.title, title, table, [f"{sheet.place}, {remark}" for remark in remarks])
 
 
-def _have_points(rows: list[Row], header: Header, layout: Layout, mark: str | None) -> list[bool]:
-    """For each column, whether it holds figures, and its first rows prove that their decimal mark is a point."""
+def _proven_marks(rows: list[Row], header: Header, layout: Layout, mark: str | None) -> list[str | None]:
+    """For each column. An id such as 10.1, or a date such as 2024.12, says nothing of decimal marks."""
     declared = [column for column in (layout.row_id, *layout.details, *layout.labels) if column]
     texts = {position for column in declared if column.kind != "number" for position in column.among(header.names)}
     texts |= set() if layout.key.kind == "number" else {header.key}
-    marks = [mark or proven_mark([row.text(each) for row in rows]) for each in range(len(header.names))]
-    return [found == "." and position not in texts for position, found in enumerate(marks)]
+    columns = ([row.cells[each] for row in rows if each < len(row.cells)] for each in range(len(header.names)))
+    return [None if position in texts else mark or proven_mark(cells) for position, cells in enumerate(columns)]
 
 
 def _data_rows(
@@ -225,12 +235,11 @@ def _starts_again(rows: list[Row], position: int, data: list[Row], notes: list[R
     first = next((row for row in rows[position : position + _HEADER_WITHIN] if re.search(r"\d", row.text(key))), None)
     if first is None:
         return False
-    titles = {
-        re.sub(r"[\W\d]|page|continued", "", words(text)) for text in (title, notes[-1].text(0) if notes else title)
-    }
+    titles = [words(note.text(0)) for note in notes if not re.search(r"\b(page|continued)\b", words(note.text(0)))]
+    is_retitled = bool(title and titles) and titles[-1] != words(title)
     are_years = {bool(re.fullmatch(r"\d{4}", row.text(key))) for row in (first, data[0])}
     conflicts = (row.text(key) == first.text(key) and row.cells != first.cells for row in (data[0], data[-1]))
-    return (bool(title) and len(titles) > 1) or len(are_years) > 1 or any(conflicts)
+    return is_retitled or len(are_years) > 1 or any(conflicts)
 
 
 def _columns(data: Sequence[Row], table: Table) -> list[Cells]:

@@ -16,7 +16,7 @@ from riskpath.files.disk import PathLike
 from riskpath.files.export import unguarded
 from riskpath.files.labels import Cells, cell_text
 from riskpath.files.layout import Column, Layout
-from riskpath.files.numbers import is_number, parse_numbers, proven_mark, readings
+from riskpath.files.numbers import is_number, parse_numbers, readings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 TableSource: TypeAlias = "PathLike | pd.DataFrame"
 
 ANY_NUMBER = Column("")
-_NEIGHBOURS_WITHIN, _SAMPLE, _ROWS_LISTED = 1000, 100, 10
+_SAMPLE, _ROWS_LISTED = 100, 10
+_MARK_NAMES = ((".", "point"), (",", "comma"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,8 @@ class Table:
     delimiter: str | None = None
     decimal_mark: str | None = None
     """As the user gave it."""
+    proven_marks: Sequence[str | None] = ()
+    """What the first rows of each column of figures show its decimal mark to be."""
     is_workbook: bool = False
 
     def __len__(self) -> int:
@@ -106,6 +109,9 @@ class Table:
         ]
         return replace(self, cells=cells, row_numbers=[self.row_numbers[row] for row in rows])
 
+    def with_cells(self, position: int, cells: Cells) -> "Table":
+        return replace(self, cells=[*self.cells[:position], cells, *self.cells[position + 1 :]])
+
     def texts(self, position: int) -> list[str]:
         cells = self.cells[position]
         texts = list(map(cell_text, cells.tolist() if isinstance(cells, np.ndarray) else cells))
@@ -151,10 +157,7 @@ class Table:
 
     def _settled_mark(self, row: int, position: int, column: Column, divisor: float) -> str:
         """The decimal mark of a column in which every cell with a mark, such as 1.234 in `row`, reads both ways."""
-        neighbours = [cells[:_NEIGHBOURS_WITHIN] for cells in self.cells]
-        # The key may be a date such as 2024.12, which says nothing of decimal marks.
-        figures = [each for each in range(len(neighbours)) if each != self.key or self.layout.key.kind == "number"]
-        proven = {mark for each in figures if (mark := proven_mark(neighbours[each]))}
+        proven = set(filter(None, self.proven_marks))
         text = cell_text(self.cells[position][row])
         both = readings(text)
         plausible = {mark for mark, value in both.items() if column.low <= value / divisor <= column.high}
@@ -165,10 +168,11 @@ class Table:
         if column.rate:
             return own
         if column.has_decimals:
-            texts = [cell_text(cell) for each in self.others() for cell in neighbours[each]]
+            texts = [cell_text(cell) for each in self.others() for cell in self.cells[each][:_SAMPLE]]
             has_long_whole = any(re.fullmatch(r"\d{5,}", each) for each in texts)
             all_marked = all(own in each for each in self.texts(position) if re.search(r"\d", each))
-            if (has_long_whole and self.delimiter != ",") or (all_marked and (own == "." or self.delimiter == ";")):
+            is_usual_mark = own == ("," if self.delimiter == ";" else ".")
+            if (has_long_whole and self.delimiter != ",") or (all_marked and is_usual_mark):
                 return own
         if self.delimiter == "," and not proven:
             return "."
@@ -178,6 +182,3 @@ class Table:
 
     def _text(self, text: str) -> str:
         return unguarded(text) if self.delimiter else text
-
-
-_MARK_NAMES = ((".", "point"), (",", "comma"))

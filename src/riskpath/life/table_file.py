@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -81,9 +80,7 @@ def _ages(table: Table) -> Floats:
         )
         return match[1] if match and int(match[2] or int(match[1]) + 1) == int(match[1]) + 1 else text
 
-    cells = list(table.cells)
-    cells[table.key] = list(map(plain, table.texts(table.key)))
-    ages = replace(table, cells=cells).numbers(table.key, AGE)
+    ages = table.with_cells(table.key, list(map(plain, table.texts(table.key)))).numbers(table.key, AGE)
     table.refuse(ages % 1 != 0, table.key, "is not a whole age.")
     return ages
 

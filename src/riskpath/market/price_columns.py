@@ -1,14 +1,16 @@
 """The columns of a price export: which holds what, by its name and by how its figures behave."""
 
 import re
+from collections import Counter
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError
 from riskpath.files.dates import CLOCK, parse_times
-from riskpath.files.labels import cell_text, words
+from riskpath.files.labels import bare_words, cell_text, words
 from riskpath.files.layout import Column, Layout, TableChoice, anywhere
 from riskpath.files.numbers import is_number
 from riskpath.files.reader import read_table
@@ -18,15 +20,13 @@ from riskpath.files.table import Table, TableSource
 MISSING = frozenset([".", "-", "--", "na", "n/a", "#n/a", "#n/a n/a", "nan", "nd", "null", "none"])
 FIGURE = Column("", missing=MISSING, has_decimals=True)
 
-_DATE = Column(
-    "date",
-    (anywhere("date|datetime|datum|fecha|data"), anywhere("day|time|timestamp|unix|month|year|yyyy\\w*|period"), "t"),
-    "date",
-)
-_SYMBOL = Column(
-    "symbol", ("tic(ker)?|perm(no|co)|gvkey|isin|cusip|sedol|ric|(asset|instrument|security)( id)?",), "label"
-)
-_FIELDS = "adj close|adjusted|open|high|low|close|volume"
+_DAYS, _TIMES = "dates?|datetime|datum|fecha|data", r"day|time|timestamp|unix|month|year|yyyy\w*|period"
+_DATE = Column("date", (anywhere(_DAYS), anywhere(_TIMES), "t"), "date")
+_SYMBOL = Column("symbol", ("tic(ker)?|perm(no|co)|gvkey|isin|cusip|sedol|ric|code",), "label")
+_ASSET = Column("asset", ("(instrument|security|asset)( id)?|fund|stock|company|pair|coin",), "label")
+"""Such a column names assets if it holds words. Numbers under it may be the prices."""
+_PRICES = "adj(usted)? close|adjusted|close|last|price"
+_FIELDS = f"{_PRICES}|open|high|low|volume"
 _NOT_A_CLOSE = r"(\b|adj)(open|high|low|vol|volume|time|date|change|chg|prev|previous|factor|dividends?|rf|cash)\b|%"
 _NOT_A_RANGE = r"adj|\b(time|date|interest)\b"
 ADJUSTED = Column(
@@ -57,15 +57,15 @@ _RANGES = [
     )
 ]
 _LETTERS = {"o": "open", "h": "high", "l": "low", "c": "close"}
-_WORDS_OF_A_FOOTNOTE = 5
+_FOOTNOTED = re.compile(r"((adj\w* )?close)\W+(.*adjusted for.*|(\S+ ){3,}\S+\.)", re.IGNORECASE | re.DOTALL)
 _SEVERAL = "Portfolios take a file for each asset."
 
 
 def read_dated(source: TableSource, date_column: str | None, choice: TableChoice) -> Table:
     """A table whose key is the column of dates. With no header, its columns are named 1, 2, 3 and so on."""
     key = _DATE if date_column is None else Column(date_column, kind="date")
-    unnamed = date_column is None or date_column.isdigit()
-    layout = Layout(key, LARGE, unnamed, first_table_leads=True, labels=(_SYMBOL,), fields=f"date|{_FIELDS}")
+    unnamed = date_column is None or date_column.isdecimal()
+    layout = Layout(key, LARGE, unnamed, first_table_leads=True, labels=(_SYMBOL,), fields=f"{_DAYS}|(px )?({_FIELDS})")
     return read_table(source, layout, choice)
 
 
@@ -83,49 +83,53 @@ def times_of(table: Table, day_first: bool | None) -> Array:
             texts = list(map("{} {}".format, texts, table.texts(beside)))
         elif ":" not in texts[0] and words(table.columns[beside]) == "time" and re.fullmatch(r"\d{1,6}", first):
             clocks = table.numbers(beside).astype(int)
-            texts = list(
-                map("{} {}:{:02}:{:02}".format, texts, *_clock_parts(clocks * (100 if clocks.max() <= 2400 else 1)))
-            )
+            digits = "{:04}" if clocks.max() <= 2400 else "{:06}"
+            texts = [
+                f"{day} {':'.join(re.findall('..', digits.format(clock)))}"
+                for day, clock in zip(texts, clocks, strict=True)
+            ]
     return parse_times(texts, lambda row: table.place(row, table.key), day_first)
-
-
-def _clock_parts(clocks: Array) -> list[list[int]]:
-    return np.array([clocks // 10_000, clocks // 100 % 100, clocks % 100]).tolist()
 
 
 def with_plain_names(table: Table) -> Table:
     """The table with any footnotes and tickers, as in LOW.Close, taken out of its columns' names."""
-    names, values = list(table.columns), table.others()
+    names = list(map(_without_footnote, table.columns))
     has_bar_letters = _LETTERS.keys() <= set(map(words, names))
-    for each in values:
-        name = words(names[each])
-        if (field := re.match(rf"({_FIELDS})( \S+){{{_WORDS_OF_A_FOOTNOTE - 1},}}", name)) is not None:
-            names[each] = " ".join(re.findall(r"[^\W_]+", names[each])[: len(field[1].split())])
-        elif name in _LETTERS and (has_bar_letters or names[each] == "c"):
-            names[each] = _LETTERS[name]
-    splits = []
-    for pattern in (
-        rf"(?P<ticker>(?!adj|prev).+?) (?P<field>{_FIELDS})",
-        rf"(?P<field>{_FIELDS}) (?P<ticker>(?!adj).+)",
-    ):
-        found = {each: split for each in values if (split := re.fullmatch(pattern, words(names[each])))}
-        if 2 * len(found) > len(values) and not table.tickers:
-            splits.append(found)
+    names = [_LETTERS.get(words(name), name) if has_bar_letters or name == "c" else name for name in names]
+    # A footnote that alone tells two columns apart is part of the name.
+    names = [name if names.count(name) == 1 else whole for name, whole in zip(names, table.columns, strict=True)]
+    splits = {} if table.tickers else _tickers_in({each: words(names[each]) for each in table.others()})
     if not splits:
         return replace(table, columns=names)
-    best = min(splits, key=lambda found: (-len(found), len({split["ticker"] for split in found.values()})))
-    tickers = [best[each]["ticker"].upper() if each in best else "" for each in range(len(names))]
-    return replace(
-        table,
-        columns=[best[each]["field"] if each in best else name for each, name in enumerate(names)],
-        tickers=tickers,
-    )
+    tickers, fields = zip(*(splits.get(each, ("", name)) for each, name in enumerate(names)), strict=True)
+    return replace(table, columns=list(fields), tickers=[ticker.upper() for ticker in tickers])
+
+
+def _without_footnote(name: str) -> str:
+    return found[1] if (found := _FOOTNOTED.fullmatch(name)) else name
+
+
+def _tickers_in(names: dict[int, str]) -> dict[int, tuple[str, str]]:
+    """The ticker and the field in each name that has both. Words are a ticker if they stand beside a price and another
+    field, or if other such words stand beside the same price."""
+    found: list[dict[int, tuple[str, str]]] = []
+    for pattern in (f"(?P<ticker>.+?) (?P<field>{_FIELDS})", f"(?P<field>{_FIELDS}) (?P<ticker>.+)"):
+        matches = {each: split for each, name in names.items() if (split := re.fullmatch(pattern, name))}
+        splits = {each: (split["ticker"], split["field"]) for each, split in matches.items()}
+        splits = {each: split for each, split in splits.items() if not re.match(r"adj|prev|split", split[0])}
+        priced = [split for split in splits.values() if re.fullmatch(_PRICES, split[1])]
+        tickers, fields = Counter(ticker for ticker, _ in splits.values()), Counter(field for _, field in priced)
+        shared = {ticker for ticker, _ in priced if tickers[ticker] > 1}
+        is_plain_close = any(re.fullmatch(_PRICES, ticker) for ticker in tickers)
+        alike = set() if is_plain_close else {ticker for ticker, field in priced if fields[field] > 1}
+        found.append({each: split for each, split in splits.items() if split[0] in (shared or alike)})
+    return max(found, key=lambda splits: (len(splits), -len({ticker for ticker, _ in splits.values()})))
 
 
 def named(table: Table, name: str) -> int:
     """A column by its whole heading, by its name apart from its ticker, or by its first words."""
     headings = [words(table.heading(each)).split() for each in range(len(table.columns))]
-    wanted = words(name).split()
+    wanted = words(_without_footnote(name)).split()
     tests = (lambda own: sorted(own) == sorted(wanted), lambda own: own[: len(wanted)] == wanted)
     found = [
         table.matches(Column(name)),
@@ -162,7 +166,7 @@ def choose_column(table: Table, name: str | None) -> tuple[Table, int, str]:
     numeric = [each for each in numeric if each > table.key or np.any(np.abs(np.diff(figures(table, each))) != 1)]
     for column in (ADJUSTED, _CLOSE, *_LOOSER, _RETURNS):
         found = [each for each in table.matches(column) if each in numeric]
-        if found and column in _LOOSER:
+        if found and column in _LOOSER[1:]:
             found += [each for each in numeric if each not in found and _is_rival(table, each, found[0])]
         what, option = ("returns", "--returns") if column is _RETURNS else ("prices", "--column")
         if len(found) > 1:
@@ -173,7 +177,7 @@ def choose_column(table: Table, name: str | None) -> tuple[Table, int, str]:
             return table, found[0], "adjusted" if column is ADJUSTED else "returns" if column is _RETURNS else "close"
     if len(numeric) == 1 and not re.search(r"\b(volume|change|chg)\b|%", words(table.columns[numeric[0]])):
         return table, numeric[0], "close"
-    if len(numeric) >= 4:
+    if len(numeric) >= 4 and not any(re.search(_FIELDS, words(table.columns[each])) for each in numeric[:4]):
         first, high, low, last = (figures(table, each) for each in numeric[:4])
         inside = np.mean((high >= np.maximum(first, last)) & (low <= np.minimum(first, last))) > 0.99
         if inside and np.nansum(high - low) <= 15 * np.nansum(np.abs(np.diff(last))):
@@ -185,37 +189,40 @@ def choose_column(table: Table, name: str | None) -> tuple[Table, int, str]:
 
 
 def _is_rival(table: Table, other: int, chosen: int) -> bool:
-    """Beside other funds, Value is one of them; and beside other tickers, so is NAV."""
-    pair = [table.columns[each] for each in (other, chosen)]
-    are_tickers = all(re.fullmatch("[A-Z.]{1,5}", name) for name in pair) and not re.search(
-        _NOT_A_CLOSE, words(pair[0])
-    )
-    if not (are_tickers or "value" in words(pair[1]).split()) or any(each.among(pair[:1]) for each in _RANGES):
+    """Value, T. Rowe Price, or NAV among tickers, may name one asset of several. Another then moves as it does."""
+    own, name = table.columns[chosen], table.columns[other]
+    are_tickers = all(re.fullmatch("[A-Z.]{1,5}", each) for each in (own, name))
+    may_name_an_asset = are_tickers or words(own) == "value" or " " in bare_words(own)
+    if not may_name_an_asset or any(each.among([name]) for each in _RANGES) or re.search(_NOT_A_CLOSE, words(name)):
         return False
     prices = np.array([figures(table, each) for each in (other, chosen)])
     if not np.all(prices > 0):
         return False
     moves = np.abs(np.diff(np.log(prices))).mean(axis=1)
-    return bool(0.2 * moves[1] <= moves[0] <= 5 * moves[1] and 0.02 < np.median(prices[0] / prices[1]) < 50)
+    return bool(0.2 * moves[1] <= moves[0] <= 5 * moves[1])
 
 
-def refuse_long_table(table: Table, times: Array, prices: Floats | None) -> None:
+def refuse_long_table(table: Table, times: Array, prices: Floats) -> None:
     """A column of labels names assets if its heading says so, if its labels share dates, or if prices jump with it."""
+
+    def moves(order: Array) -> tuple[Array, Floats]:
+        return labels[order][1:] != labels[order][:-1], np.nan_to_num(np.abs(np.diff(np.log(prices[order]))))
+
     for each in table.others():
-        is_symbol = bool(_SYMBOL.among([table.columns[each]]))
-        if not is_symbol and (table.share_of_numbers(each) or ":" in cell_text(table.cells[each][0])):
+        heading, first = [table.columns[each]], cell_text(table.cells[each][0])
+        if not _SYMBOL.among(heading) and (table.share_of_numbers(each) or ":" in first or not first):
             continue
-        labels = np.array(table.texts(each))
-        distinct = list(dict.fromkeys(labels.tolist()))
-        if len(distinct) < 2 or ("" in distinct and not is_symbol):
+        # A pivot table gives a label only on its first row.
+        filled_down = accumulate(table.texts(each), lambda last, label: label or last)
+        labels = np.array(list(filled_down))
+        if np.all(labels == labels[0]):
             continue
-        order = np.argsort(times, kind="stable")
-        changes = labels[order][1:] != labels[order][:-1]
-        moves = np.zeros(len(changes)) if prices is None else np.nan_to_num(np.abs(np.diff(np.log(prices[order]))))
-        jumps = not changes.all() and np.median(moves[changes]) > 2 * moves[~changes].max()
-        if is_symbol or jumps or np.any(changes & (times[order][1:] == times[order][:-1])):
-            place = f"{table.name}, column {table.heading(each)}"
-            raise InputError(f"holds several assets, such as {distinct[0]} and {distinct[1]}. {_SEVERAL}", place)
+        by_time = np.argsort(times, kind="stable")
+        (changes, in_time), (breaks, in_label) = moves(by_time), moves(np.lexsort((times, labels)))
+        jumps = not breaks.all() and np.median(in_time[changes]) > 2 * in_label[~breaks].max()
+        if _SYMBOL.among(heading) or _ASSET.among(heading) or jumps or not np.diff(times[by_time])[changes].all():
+            cause = f"holds several assets, such as {labels[0]} and {labels[labels != labels[0]][0]}. {_SEVERAL}"
+            raise InputError(cause, f"{table.name}, column {table.heading(each)}")
 
 
 def figures(table: Table, position: int) -> Floats:
@@ -223,9 +230,8 @@ def figures(table: Table, position: int) -> Floats:
     try:
         return table.numbers(position, FIGURE, blanks=True)
     except InputError:
-        cells = list(table.cells)
-        cells[position] = [text if is_number(text) else "" for text in table.texts(position)]
-        return replace(table, cells=cells).numbers(position, FIGURE, blanks=True)
+        cleaned = table.with_cells(position, [text if is_number(text) else "" for text in table.texts(position)])
+        return cleaned.numbers(position, FIGURE, blanks=True)
 
 
 def quoted_column(table: Table) -> int | None:

@@ -116,7 +116,7 @@ def _read(source: Any, columns: Columns) -> Prices:
     cash = price_returns.cash_column(whole, position, columns.cash, columns.find_cash)
     percent, heading = columns.percent, table.heading(position)
     if kind == "returns":
-        refuse_long_table(table, times, None)
+        refuse_long_table(table, times, np.ones(len(table)))
         values, percent, origin = price_returns.total_returns(table, position, percent, cash, columns.find_cash)
         rows = _in_order(table, times, values, position)
         price_returns.refuse_levels(table, position, values[rows])

@@ -32,7 +32,7 @@ _ACADEMY_FUNDS = {"us": "equity", "fixed": "bond", "money": "cash"}
 _USUAL_VOLATILITY, _LEAST_RATE, _LEAST_RETURNS = 0.18, 0.003, 100
 _VOLATILITY_SPREAD, _RATE_SPREAD = 0.25, 0.7
 """How far the logarithms of a set's volatility and mean rate usually are from the basis's."""
-_MARGIN_WITH_CASH, _MARGIN_WITHOUT = 0.5, 2.0
+_MARGIN_WITH_CASH, _MARGIN_WITHOUT = 0.5, 1.5
 """By how much another step must cut the sum of those distances, squared, to cast doubt."""
 
 

@@ -206,7 +206,7 @@ def verdict_section(skill: "Skill", against_luck: str) -> Section:
     if skill.beats_luck:
         recent_evidence = f"p = {skill.recent_p_value:.2g}"
         if not skill.still_present and (skill.ended_probability or 0) > LIKELY_ENDED:
-            recent_evidence += ", but it has probably ended since"
+            recent_evidence += "; it has probably ended"
         conditions += [
             ("It survives costs", skill.survives_costs, ""),
             (f"It survives trading {skill.late}", skill.survives_delay, f"p = {skill.delayed_p_value:.2g}"),
