@@ -170,14 +170,20 @@ def test_a_column_given_twice_is_refused(riskpath, write):
 @pytest.mark.parametrize(
     "text",
     [
-        "date\tclose\n2020-01-02\t100.126\n2020-01-03\t99.994\n",
-        "date;close\n2020-01-02;100,126\n2020-01-03;99,994\n",
-        "date\tclose\tvolume\n2020-01-02\t100,126\t1140152\n2020-01-03\t99,994\t7451019\n",
+        "date\tclose\tvolume\n2020-01-02\t100.126\t1140152\n2020-01-03\t99.994\t7451019\n",
+        "date;close;volume\n2020-01-02;100,126;1140152\n2020-01-03;99,994;7451019\n",
         "date|open|close\n2020-01-02|99,5|100,126\n2020-01-03|100|99,994\n",
     ],
 )
 def test_three_decimals_are_read_with_their_neighbours(text):
     assert read(text)[1] == [100.126, 99.994]
+
+
+def test_three_decimals_with_no_neighbour_are_read_with_a_note():
+    text = "date\tclose\n2020-01-02\t100.126\n2020-01-03\t99.994\n"
+    with pytest.warns(InputWarning, match='If it marks thousands, give --decimal "comma"'):
+        assert read(text)[1] == [100.126, 99.994]
+    assert read(text, decimal="comma")[1] == [100_126, 99_994]
 
 
 @pytest.mark.parametrize(("decimal", "account"), [("point", 150), ("comma", 150_000)])
@@ -268,6 +274,10 @@ def test_treasury_dates_early_in_a_month(style):
     rows = "".join(f"{datetime.date(2025, 3, day):{style}},4,{day}\n" for day in (7, 6, 5))
     assert "2025-03-07" in read_curve(file("Date,1 Mo,10 Yr\n" + rows), "2025-03-07").name
     assert "2025-03-07" in read_curve(file("Date,1 Mo,10 Yr\n03/07/2025,4,4\n")).name
+
+
+def test_a_curve_in_basis_points():
+    assert read_curve(file("term,Spot (bps)\n1,5\n")).rates == pytest.approx([np.log(1.0005)])
 
 
 def test_a_column_of_remarks_is_no_curve():

@@ -85,11 +85,11 @@ def parse_dates(
             raise InputError(f"{text[:40]!r} {cause}. Write it as 2024-12-31.", place(texts.index(text)))
     filled = list(filter(None, texts))
     days = [_days([found[text][order] for text in filled], last_year, is_series) for order in orders]
-    if is_daily and found:
-        days = [min(days, key=np.ptp)]
-    elif is_series and len(found) > 2 and len(days) > 1:
+    if is_series and len(found) > 2 and len(days) > 1:
         by_evenness = sorted(days, key=_unevenness)
         days = by_evenness[:1] if _unevenness(by_evenness[0]) <= _EVEN < _UNEVEN < _unevenness(by_evenness[1]) else days
+    if is_daily and found:
+        days = [min(days, key=np.ptp)]
     for position in np.flatnonzero(days[0] != days[-1]).tolist():
         text = filled[position]
         cause = f"{text!r} could have the day or the month first: {days[1][position]} or {days[0][position]}."

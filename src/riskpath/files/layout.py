@@ -13,6 +13,7 @@ from riskpath.files.sheets import SMALL, Limits
 from riskpath.files.specification import Specification
 
 PERCENT = 100.0
+BASIS_POINTS = (r"\b(bps?|basis points)\b", 10_000.0)
 
 
 def anywhere(pattern: str) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from riskpath.arrays import Array, Floats
-from riskpath.errors import InputError
+from riskpath.errors import InputError, warn
 from riskpath.files.dates import parse_dates
 from riskpath.files.disk import PathLike
 from riskpath.files.export import unguarded
@@ -172,7 +172,11 @@ class Table:
             has_long_whole = any(re.fullmatch(r"\d{5,}", each) for each in texts)
             all_marked = all(own in each for each in self.texts(position) if re.search(r"\d", each))
             is_usual_mark = own == ("," if self.delimiter == ";" else ".")
-            if (has_long_whole and self.delimiter != ",") or (all_marked and is_usual_mark):
+            signs = (has_long_whole and self.delimiter != ",", all_marked and is_usual_mark)
+            if any(signs) and not all(signs) and self.delimiter != ",":
+                other = self.layout.option("decimal", "comma" if own == "." else "point")
+                warn(f"{self.name}: read {own!r} as the decimal mark. If it marks thousands, give {other}.")
+            if any(signs):
                 return own
         if self.delimiter == "," and not proven:
             return "."

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from riskpath.arrays import Floats
 from riskpath.errors import InputError, warn
 from riskpath.files.layout import PERCENT, Column
 from riskpath.files.table import Table
@@ -49,3 +50,8 @@ def divisors(table: Table, columns: Mapping[int, Column], percent: bool | None =
         options = "percent = true or false" if table.layout.keyed else "--percent or --no-percent"
         raise InputError(f"{table.listing(list(plain))}: {cause}. Put % in a heading, or give {options}.", table.name)
     return found | dict.fromkeys(plain, PERCENT if True in sizes else 1.0)
+
+
+def fractions(table: Table, position: int, column: Column) -> Floats:
+    """One column of rates that stands alone."""
+    return table.numbers(position, column, divisors(table, {position: column})[position])

@@ -14,7 +14,7 @@ from riskpath.files.layout import Column, Layout, Rate, TableChoice
 from riskpath.files.reader import read_table
 from riskpath.files.specification import within
 from riskpath.files.table import Table, TableSource
-from riskpath.files.units import divisors
+from riskpath.files.units import fractions
 from riskpath.life.mortality import Mortality, Sex
 from riskpath.life.sexes import SEX_SPELLINGS, spell_sex
 from riskpath.life.table import LAST_AGE
@@ -39,7 +39,7 @@ def read_mortality(source: TableSource, **options: Any) -> Mortality:
     chosen = _TableFile(**options)
     table, rows_chosen = _rows_for(read_table(source, Layout(AGE, keyed=True), chosen), chosen.sex)
     position = table.require(chosen.column) if chosen.column else _column_for(table, chosen.sex)
-    ages, q = _ages(table), table.numbers(position, CHANCE, divisors(table, {position: CHANCE})[position])
+    ages, q = _ages(table), fractions(table, position, CHANCE)
     order = np.argsort(ages, kind="stable")
     for gap in np.flatnonzero(np.diff(ages[order]) != 1):
         before, row = order[gap : gap + 2]

@@ -10,7 +10,7 @@ import numpy as np
 from riskpath.arrays import Floats
 from riskpath.errors import InputError
 from riskpath.files.labels import words
-from riskpath.files.layout import Column, Layout, Rate, TableChoice
+from riskpath.files.layout import BASIS_POINTS, PERCENT, Column, Layout, Rate, TableChoice
 from riskpath.files.reader import read_table
 from riskpath.files.specification import AnyCase, within
 from riskpath.files.table import Table, TableSource
@@ -24,7 +24,8 @@ _TERM = Column("term", (r"(term|maturity|tenor)( in)?( years?)?", "date", f"year
 _LAYOUT = Layout(
     _TERM, parameters="coupon freq|llp|convergence|ufr|alpha|cra|va", usual_sheet="RFR_spot_no_VA", keyed=True
 )
-_SPOT = Column("rate", low=LOWEST_RATE, high=HIGHEST_RATE, rate=Rate(0.2, HIGHEST_RATE, (1, 0.5), can_be_tiny=True))
+_SPOT_RATE = Rate(0.2, HIGHEST_RATE, (1, 0.5), can_be_tiny=True, other_unit=BASIS_POINTS)
+_SPOT = Column("rate", low=LOWEST_RATE, high=HIGHEST_RATE, rate=_SPOT_RATE)
 _PAR = replace(_SPOT, rate=Rate(0, 0.2), missing=frozenset(["n/a", "nd", "."]))
 _TENOR = re.compile(r"(\d+(?:[.,]\d+)?) ?(m|y)[a-z]*", re.IGNORECASE)
 _OLDEST_QUOTE_DAYS, _LEAST_QUARTERS = 7, 12
@@ -66,7 +67,7 @@ def _spot_curve(table: Table, options: CurveOptions) -> Curve:
     column = replace(_SPOT, rate=Rate(HIGHEST_RATE, HIGHEST_RATE, (0.5, 0.5))) if is_eiopa else _SPOT
     divisor = divisors(table, {position: column}, options.percent)[position]
     rates = continuous(table.numbers(position, column, divisor)[order], options.compounding)
-    reading = f"spot rates{' in percent' * (divisor > 1)}, {options.compounding} compounding"
+    reading = f"spot rates{' in percent' * (divisor == PERCENT)}, {options.compounding} compounding"
     return Curve(terms=terms[order].tolist(), rates=rates.tolist(), name=f"{table.title}, column {heading} ({reading})")
 
 

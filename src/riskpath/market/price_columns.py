@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import accumulate
 
 import numpy as np
 
@@ -116,7 +115,11 @@ def _tickers_in(names: dict[int, str]) -> dict[int, tuple[str, str]]:
     for pattern in (f"(?P<ticker>.+?) (?P<field>{_FIELDS})", f"(?P<field>{_FIELDS}) (?P<ticker>.+)"):
         matches = {each: split for each, name in names.items() if (split := re.fullmatch(pattern, name))}
         splits = {each: (split["ticker"], split["field"]) for each, split in matches.items()}
-        splits = {each: split for each, split in splits.items() if not re.match(r"adj|prev|split", split[0])}
+        splits = {
+            each: split
+            for each, split in splits.items()
+            if not re.match(r"(adj(usted)?|prev(ious)?|split)\b", split[0])
+        }
         priced = [split for split in splits.values() if re.fullmatch(_PRICES, split[1])]
         tickers, fields = Counter(ticker for ticker, _ in splits.values()), Counter(field for _, field in priced)
         shared = {ticker for ticker, _ in priced if tickers[ticker] > 1}
@@ -213,8 +216,8 @@ def refuse_long_table(table: Table, times: Array, prices: Floats) -> None:
         if not _SYMBOL.among(heading) and (table.share_of_numbers(each) or ":" in first or not first):
             continue
         # A pivot table gives a label only on its first row.
-        filled_down = accumulate(table.texts(each), lambda last, label: label or last)
-        labels = np.array(list(filled_down))
+        labels = np.array(table.texts(each))
+        labels = labels[np.maximum.accumulate(np.arange(len(labels)) * (labels != ""))]
         if np.all(labels == labels[0]):
             continue
         by_time = np.argsort(times, kind="stable")

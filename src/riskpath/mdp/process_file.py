@@ -13,7 +13,7 @@ from riskpath.files.layout import Column, Layout, Rate
 from riskpath.files.reader import read_table
 from riskpath.files.sheets import LARGE
 from riskpath.files.table import Table, TableSource
-from riskpath.files.units import divisors
+from riskpath.files.units import fractions
 from riskpath.mdp.process import Policy, Process, build, fold
 
 ProcessLike: TypeAlias = "Process | TableSource"
@@ -76,7 +76,8 @@ def read_policy(source: "Policy | TableSource") -> Policy:
     if isinstance(source, Mapping):
         return source
     table = _read(source)
-    weights = np.ones(len(table)) if table.find(PROBABILITY) is None else _probabilities(table)
+    position = table.find(PROBABILITY)
+    weights = np.ones(len(table)) if position is None else fractions(table, position, PROBABILITY)
     policy: dict[str, dict[Any, float]] = defaultdict(lambda: defaultdict(float))
     for state, action, weight in zip(
         _labels(table, table.key), table.texts(table.require(_ACTION)), weights, strict=True
@@ -95,11 +96,6 @@ def _read(source: Any) -> Table:
     return table
 
 
-def _probabilities(table: Table) -> Floats:
-    position = table.require(PROBABILITY)
-    return table.numbers(position, PROBABILITY, divisors(table, {position: PROBABILITY})[position])
-
-
 def _labels(table: Table, column: int) -> list[str]:
     texts = table.texts(column)
     if "" in texts:
@@ -108,7 +104,7 @@ def _labels(table: Table, column: int) -> list[str]:
 
 
 def _process(table: Table) -> Process:
-    probability = _probabilities(table)
+    probability = fractions(table, table.require(PROBABILITY), PROBABILITY)
     return _built(table, lambda _: probability)
 
 

@@ -11,7 +11,7 @@ from riskpath.arrays import Array
 from riskpath.errors import InputError, closest, warn
 from riskpath.files.dates import parse_dates
 from riskpath.files.labels import bare_words, words
-from riskpath.files.layout import Column, Layout, Rate
+from riskpath.files.layout import BASIS_POINTS, Column, Layout, Rate
 from riskpath.files.sheets import LARGE
 from riskpath.files.specification import MAX_AMOUNT, within
 from riskpath.files.table import Table
@@ -34,7 +34,7 @@ def _shared(term: str) -> list[str]:
     return [term, *(f"{rider}_{term}" for rider in RIDERS)]
 
 
-_RATE = Rate(0.0999, 0.0999, needs_heading=True, other_unit=(r"\bbps?\b", 10_000))
+_RATE = Rate(0.0999, 0.0999, needs_heading=True, other_unit=BASIS_POINTS)
 FIELDS = {
     "policy_id": Column("policy_id", ("id",), "label"),
     "sex": Column("sex", ("gender",), "label"),

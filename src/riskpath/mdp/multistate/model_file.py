@@ -12,7 +12,7 @@ from riskpath.files.disk import PathLike
 from riskpath.files.layout import Column, Layout, TableChoice
 from riskpath.files.reader import read_table
 from riskpath.files.specification import Neighbours, fold_keys, read_toml, within
-from riskpath.files.units import divisors
+from riskpath.files.units import fractions
 from riskpath.life.table_file import AGE, resolve_mortality
 from riskpath.mdp.multistate.model import CERTAIN, Model
 from riskpath.mdp.process import SUM_TOLERANCE, fold
@@ -56,7 +56,7 @@ def _read_rates(path: Path, choice: TableChoice) -> list[dict[str, Any]]:
     if len(columns) != 1:
         raise InputError(f"needs one of the columns force and probability; it has {table.listing()}.", table.name)
     ((position, column),) = columns.items()
-    ages, rates = table.numbers(table.key, AGE), table.numbers(position, column, divisors(table, columns)[position])
+    ages, rates = table.numbers(table.key, AGE), fractions(table, position, column)
     table.refuse(ages % 1 != 0, table.key, "must be a whole age.")
     kind = column.name
     origins, targets = (np.array(list(map(fold, table.texts(table.require(each))))) for each in (STATE, NEXT_STATE))
