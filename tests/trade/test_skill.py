@@ -151,7 +151,7 @@ def test_an_edge_that_ended_late_is_no_skill(dead_bars, least, most):
 def test_the_report_says_why_a_strong_latest_quarter_is_not_enough():
     skill = foresighted(3, until=3800)
     assert (skill.recent_p_value < 1e-6, skill.has_gone) == (True, True)
-    assert "probably ended since" in verdict_section(skill, "").parts[0].rows[-1][-1]
+    assert "it has probably ended" in verdict_section(skill, "").parts[0].rows[-1][-1]
 
 
 @pytest.mark.parametrize(("weaker_from", "slope_after", "ended"), [(2000, 0.2, 0), (7500, 0, 1)])

@@ -106,7 +106,7 @@ def test_volatile_rates_are_valued_where_the_paths_reach_far_enough(policy, vola
 
 def test_amounts_that_overflow_are_refused():
     table = pd.DataFrame({"scenario": 1, "step": range(1, 721), "equity_return": [20, 0.5, 20, 0.5, 0.5] * 144})
-    basis = BASIS.replace(step="month", years=60)
+    basis = BASIS.replace(step="month", years=60, scenarios={"step": "month"})
     with pytest.raises(InputError, match="too large to hold"):
         va.reserve(FOR_LIFE, basis, scenarios=table.assign(short_rate=0.03))
 
