@@ -9,7 +9,7 @@ import pytest
 
 from riskpath import InputError, retire
 from riskpath.learn import training
-from riskpath.retire.learning import Settings
+from riskpath.retire.learners.settings import Settings
 
 RULES = {"merton", "rmd", "kolmogorov", "pmt", "rh40", "four_percent", "guardrails"}
 

@@ -5,7 +5,7 @@ from gymnasium.utils.env_checker import check_env
 
 from riskpath import envs, retire, trade
 from riskpath.errors import InputError
-from riskpath.retire.problem import problem_of
+from riskpath.retire.model.layout import household_of
 from riskpath.trade.account import Record
 from riskpath.trade.exits.game import market_of, plain_rules, play
 from riskpath.trade.features import returns_of
@@ -35,21 +35,29 @@ def test_a_vector_of_one_is_the_single_form_and_resets_as_gymnasium_does(name):
 
 
 @pytest.mark.parametrize(
-    "changes", [{}, {"risk_aversion": 1, "bequest": 5, "bequest_threshold": 20_000, "time_preference": 0.02}]
+    "changes",
+    [
+        {},
+        {"risk_aversion": 1, "bequest": 5, "bequest_threshold": 20_000, "time_preference": 0.02},
+        {"income": [], "risk_aversion": 1, "partner": {"age": 70, "sex": "female"}},
+        {"accounts": {"deferred": 2e5, "taxable": 1e5}, "tax": {"brackets": [(0, 0.2)]}, "annuity": {"rate": 0.01}},
+    ],
 )
 def test_mean_reward_is_the_utility_that_is_scored(changes):
     def policy(seen):
-        return np.column_stack([0.3 + 0.5 * seen[:, 0], np.zeros(len(seen))])
+        return np.column_stack([0.3 + 0.5 * seen[:, 0], np.zeros((len(seen), choices - 1))])
 
     plan, count = retire.example().replace(age=75, wealth=300_000, **changes), 20_000
     lives = gymnasium.make_vec(NAMES[0], count, plan=plan)
+    choices = lives.single_action_space.shape[0]
     seen, totals, alive = lives.reset(seed=0)[0], np.zeros(count), np.ones(count, bool)
     while alive.any():
         seen, reward, died, *_ = lives.step(policy(seen))
         totals, alive = totals + alive * reward, alive & ~died
-    problem, score = problem_of(plan), envs.score_retirement(policy, plan)
-    utility = problem.utility()
-    expected = (1 + problem.later_weight[0]) * (utility(score.certainty_equivalent) - utility(problem.typical_spending))
+    household, score = household_of(plan), envs.score_retirement(policy, plan)
+    utility = household.preferences.utility()
+    gain = utility(score.certainty_equivalent) - utility(household.typical_spending)
+    expected = (1 + household.later_weight[0, 0]) * gain
     assert totals.mean() == pytest.approx(expected, abs=4 * totals.std() / count**0.5)
     assert 0.5 < score.efficiency < 1
 
@@ -58,7 +66,10 @@ def test_the_optimum_scores_one():
     best = retire.solve(retire.example())
 
     def policy(seen):
-        age, cash = 60 + round((seen[0, 0] + 1) / 2 * best.problem.years), 1_020_000 * np.exp(seen[:, 1].astype(float))
+        age, cash = (
+            60 + round((seen[0, 0] + 1) / 2 * best.household.years),
+            1_020_000 * np.exp(seen[:, 1].astype(float)),
+        )
         wealth = np.maximum(cash - 20_000, 0)
         return np.column_stack(
             [1 - 2 * np.log(best.spend(age, wealth) / cash) / np.log(0.005), 2 * best.stock_share(age, wealth) - 1]

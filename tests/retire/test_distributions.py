@@ -3,8 +3,8 @@ import pytest
 
 from riskpath import InputError, retire
 from riskpath.retire import Plan
-from riskpath.retire.assumptions import assumptions
-from riskpath.retire.household.layout import household_of
+from riskpath.retire.plan.assumptions import assumptions
+from riskpath.retire.model.layout import household_of
 
 IRS = {"brackets": [(0, 0.2)], "required_distributions": "irs"}
 DIVISORS = {72: 27.4, 73: 26.5, 75: 24.6, 77: 22.9}
@@ -16,7 +16,8 @@ def taxed(**keys):
 
 def first_draw(plan, status=0):
     """Years from now until a distribution is first required, and its divisor."""
-    shares = household_of(plan).years.required[:, status]
+    calendar = household_of(plan).calendar
+    shares = (calendar.partner.required_share if status == 2 else calendar.required_share)[:, status]
     year = int(np.flatnonzero(shares)[0])
     return year, pytest.approx(1 / shares[year])
 

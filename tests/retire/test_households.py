@@ -1,4 +1,3 @@
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +8,11 @@ from oracles import BLEND, CHOICE, gompertz_p, lognormal_moment
 
 from riskpath import retire
 from riskpath.market import Market
-from riskpath.retire.household.layout import household_of
-from riskpath.retire.household.lives import draw_lives, live
-from riskpath.retire.household.policy import HouseholdPolicy
-from riskpath.retire.household.year import Choice, settle
-from riskpath.retire.simulate import draw_outcomes
+from riskpath.retire import Action
+from riskpath.retire.model.layout import household_of
+from riskpath.retire.policies.policy import decide
+from riskpath.retire.scoring.evaluation import Evaluator
+from riskpath.retire.scoring.simulate import draw_outcomes, draw_scenarios, simulate
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PARTNER = {"age": 61, "mortality": {"mode": 91, "dispersion": 8}}
@@ -100,8 +99,8 @@ def test_fair_annuities_take_everything(rate, discount, aversion):
 )
 def test_the_optimum_is_worth_what_simulation_finds(changes):
     best = retire.solve(retire.Plan(age=66, wealth=8e5, market=CHOICE, **changes))
-    found = live(best, *draw_lives(best.household, 8000, np.random.default_rng(0))).certainty_equivalents()
-    assert found.mean() == pytest.approx(best.certainty_equivalent, rel=0.002)
+    found = Evaluator(best.household, lives=60_000).sampled_value(best)
+    assert found.value == pytest.approx(best.certainty_equivalent, rel=0.002)
 
 
 def test_a_flat_tax_is_the_plain_problem_after_tax():
@@ -138,7 +137,7 @@ def test_the_best_start_is_the_best_of_the_plans_that_fix_it():
 def test_years_of_saving_and_an_income_that_is_not_indexed():
     incomes = [{"amount": 90_000, "to_age": 64}, {"amount": 30_000, "from_age": 65, "indexed": False}]
     best = retire.solve(retire.Plan(age=50, wealth=50_000, income=incomes, inflation=0.03))
-    assert best.problem.income[20] == pytest.approx(30_000 / 1.03**20)
+    assert best.household.income[20, 0] == pytest.approx(30_000 / 1.03**20)
     assert best.spend() < 80_000
 
 
@@ -157,13 +156,14 @@ def test_a_worked_tax_year():
             expense=[{"amount": 5000, "age": 75}],
         )
     )
-    unit, now = household.unit, household.year(0, np.zeros(1, int))
-    flows, state = settle(
-        household.opening, Choice(np.array([60_000 / unit]), 0.5, 0.0, 50_000 / unit, 1.0), now, household.terms
+    action = Action(60_000, deferred_draw=50_000, converted_share=1)
+    _, flows, after, _ = decide(
+        household, lambda state: action, 0, np.zeros(1, int), household.holdings_with(np.array([702_000.0]))
     )
     # Tax on 75,500 is 3,000 + 7,100. That leaves 25,100 to find, from a sale of which 40% is gain.
-    found = [flows.required, flows.income_tax, flows.to_tax_free, flows.sale, flows.gains_tax, *state[:4]]
-    assert [round(unit * each.item(), 2) for each in found] == [
+    gains_tax = 0.15 * flows.realised_gain
+    found = [flows.required_distribution, flows.tax - gains_tax, flows.to_tax_free, flows.sale, gains_tax, *after[:4]]
+    assert [round(each.item(), 2) for each in found] == [
         20_000,
         10_100,
         30_000,
@@ -178,18 +178,16 @@ def test_a_worked_tax_year():
 
 def test_the_irs_table(real_data):
     rows = np.loadtxt(real_data / "mortality/irs_uniform_lifetime_2022.csv", delimiter=",", skiprows=1)
-    tax = retire.terms.Tax(required_distributions="irs", required_from_age=72)
+    tax = retire.plan.terms.Tax(required_distributions="irs", required_from_age=72)
     assert [1 / tax.required_share(int(age)) for age in rows[:, 0]] == pytest.approx(rows[:, 1])
 
 
-@dataclass(frozen=True, eq=False)
-class Wild(HouseholdPolicy):
-    household: object
-    random: object
+def wild(random):
+    def policy(state):
+        spending, share, purchase, draw, convert, first = random.random((6, len(state.wealth)))
+        return Action(2e5 * spending**2, share, None, 7e4 * purchase**8, 3e5 * draw - 1.5e5, convert, first)
 
-    def choose(self, moment):
-        spending, share, purchase, draw, convert, first = self.random.random((6, len(moment.status)))
-        return Choice(3 * spending**2, share, purchase**8, 4 * draw - 2, convert, first), None
+    return policy
 
 
 @settings(max_examples=15)
@@ -210,10 +208,11 @@ def test_money_balances_whatever_the_policy(seed):
         "required_distributions": "irs",
         "contribution_limit": 9000,
     }
-    incomes = [pension(50_000, to_age=68, earned=True), pension(20_000, "partner", 0.6, taxable=0.5)]
+    incomes = [pension(50_000, to_age=68, earned=True), pension(20_000, "partner", 0.6, taxable=0.5, earned=True)]
+    partners = {"deferred": 3e5 * random.random(), "tax_free": 5e4}
     plan = retire.Plan(
         age=66,
-        partner=PARTNER,
+        partner=PARTNER | {"age": int(random.choice([61, 72])), "accounts": partners},
         accounts=accounts,
         tax=tax,
         income=incomes,
@@ -223,26 +222,30 @@ def test_money_balances_whatever_the_policy(seed):
         max_change=0.3 if seed % 2 else None,
     )
     household = household_of(plan)
-    lives = live(Wild(household, random), *draw_lives(household, 100, random, tilted=False))
-    flows, states, status = lives.flows, lives.states, lives.fates.status
-    income, needs, expense, required = (
-        np.take_along_axis(each, status, 1)
-        for each in (household.years.income, household.years.needs, household.years.expense, household.years.required)
+    paths = simulate(household, wild(random), draw_scenarios(household, 100, random))
+    flow, held = paths.flow, paths.held
+    income, expense = (
+        np.take_along_axis(table, paths.scenarios.statuses.status, 1)
+        for table in (household.calendar.income, household.calendar.expense)
     )
-    came = income + needs * states.annuity[:-1] + flows.draw + flows.sale - flows.to_tax_free
-    assert came == pytest.approx(
-        flows.spending + expense - flows.unpaid + flows.purchase + flows.income_tax + flows.gains_tax, abs=1e-6
-    )
-    assert min(np.min(states), flows.spending.min(), flows.income_tax.min()) >= -1e-12
-    assert np.all((flows.draw >= required * states.deferred[:-1] - 1e-12) | (required == 0))
-    assert np.all(flows.to_tax_free <= np.maximum(flows.draw - flows.required, 0) + 1e-12)
-    assert flows.draw.min() >= -9000 / household.unit - 1e-12
-    assert np.all(
-        states.deferred[1:] * (states.tax_free[:-1] + flows.to_tax_free)
-        == pytest.approx(states.tax_free[1:] * (states.deferred[:-1] - flows.draw), abs=1e-6)
+    draw, required, to_tax_free = flow("deferred_draw"), flow("required_distribution"), flow("to_tax_free")
+    came = income + paths.needs * held("annuity_income")[:-1] + draw + flow("sale") - to_tax_free
+    went = paths.spending + expense - flow("unpaid") + flow("annuity_purchase") + flow("tax")
+    assert np.abs(came - went).max() < 0.01
+    assert min(*(held(name).min() for name in retire.Holdings._fields), paths.spending.min(), flow("tax").min()) > -1e-5
+    assert np.all((draw >= required - 1e-7) | (required == 0))
+    assert np.all(to_tax_free <= np.maximum(draw - required, 0) + 1e-7)
+    assert draw.min() >= -9000 - 1e-7
+    for account in ("deferred", "tax_free"):
+        assert np.all(held(f"partner_{account}") <= held(account) + 1e-5)
+    # Both accounts earn the same return.
+    assert np.allclose(
+        held("deferred")[1:] * (held("tax_free")[:-1] + to_tax_free),
+        held("tax_free")[1:] * (held("deferred")[:-1] - draw),
+        rtol=1e-9,
     )
     if plan.max_change:
-        assert np.all(states.last_spending[2:] <= 1.3 * states.last_spending[1:-1] + 1e-9)
+        assert np.all(held("last_spending")[2:] <= 1.3 * held("last_spending")[1:-1] + 1e-5)
 
 
 def test_the_learner_reaches_the_optimum_of_a_couple_with_accounts(tmp_path):
@@ -257,6 +260,7 @@ def test_the_learner_reaches_the_optimum_of_a_couple_with_accounts(tmp_path):
     )
     learned = retire.learn(plan, rounds=8)
     assert learned.efficiency > 0.999
+    assert not learned.passes_optimum
     assert learned.spend() == pytest.approx(retire.solve(plan).spend(), rel=0.02)
     assert learned.training.curve[0] < 0.99 * learned.training.curve[-1]
     retire.save_policy(learned, tmp_path / "policy.safetensors")
@@ -280,9 +284,8 @@ def test_a_taxed_household_beats_the_tuned_rule_and_has_no_efficiency(riskpath, 
 
 
 def test_a_stored_household_answers_as_it_did():
-    assert retire.load_policy(Path(__file__).parent / "stored/household-format-1.safetensors").learned.spend(
-        90, 2e5
-    ) == pytest.approx(53762.5, rel=1e-5)
+    loaded = retire.load_policy(Path(__file__).parent / "stored/household-format-1.safetensors")
+    assert loaded.training.policy.spend(90, 2e5) == pytest.approx(53762.5, rel=1e-5)
 
 
 def test_checking_a_couple_with_no_risk():
@@ -296,7 +299,7 @@ def test_checking_a_couple_with_no_risk():
 
 def test_persistent_returns_follow_history_in_runs():
     plan = retire.Plan(age=70, wealth=1e6, market={"history": "builtin", "persistence": 5})
-    outcomes = draw_outcomes(household_of(plan).stages[0], 2000, np.random.default_rng(0))
+    outcomes = draw_outcomes(household_of(plan), 2000, np.random.default_rng(0))
     assert np.mean(np.diff(outcomes, axis=0) % 60 == 1) == pytest.approx(0.8 + 0.2 / 60, abs=0.005)
     assert retire.needs_learning(plan)
 
@@ -345,8 +348,9 @@ def test_refusals(text, message, riskpath, write):
 )
 def test_a_survivor_who_would_have_no_income(changes):
     best = retire.solve(retire.Plan(age=65, partner=PARTNER, income=[pension(40_000)], market=CHOICE, **changes))
-    found = live(best, *draw_lives(best.household, 20_000, np.random.default_rng(0))).certainty_equivalents()
-    assert found.mean() == pytest.approx(best.certainty_equivalent, rel=0.05)
+    found = Evaluator(best.household, lives=60_000).sampled_value(best)
+    assert found.value == pytest.approx(best.certainty_equivalent, rel=0.002)
+    assert retire.evaluate(best.plan, best).value == pytest.approx(best.certainty_equivalent, rel=1e-4)
 
 
 def test_a_start_that_cannot_be_afforded_is_passed_over():

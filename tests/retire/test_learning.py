@@ -5,7 +5,8 @@ import pytest
 from oracles import BLEND, CHOICE
 
 from riskpath import InputError, retire
-from riskpath.retire import Plan, learning
+from riskpath.retire import Plan, advice
+from riskpath.retire.solver import optimum
 
 STORED = Path(__file__).parent / "stored"
 SHORT = Plan(age=100, wealth=2e5, income=20_000, market=CHOICE)
@@ -55,8 +56,8 @@ def test_explore_learns_a_stock_share_beside_a_pension():
 
 @pytest.mark.parametrize("method", ["direct", "explore"])
 def test_learning_never_consults_the_optimum(method, monkeypatch):
-    monkeypatch.setattr(learning, "solve", pytest.fail)
-    monkeypatch.setattr(retire.optimum, "best_spending", pytest.fail)
+    monkeypatch.setattr(advice, "solve_household", pytest.fail)
+    monkeypatch.setattr(optimum, "best_spending", pytest.fail)
     learned = retire.learn(SHORT, method, rounds=2)
     assert learned.curve[-1] > learned.curve[0]
 

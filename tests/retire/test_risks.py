@@ -6,9 +6,9 @@ import pytest
 from oracles import gompertz_p
 
 from riskpath import InputError, retire
-from riskpath.report.households import advice_page
 from riskpath.report.page import Table
-from riskpath.report.retirement import rules_section
+from riskpath.report.retirement import plan_page
+from riskpath.report.scores import rules_section
 from riskpath.retire import Plan
 
 LIVES = 100_000
@@ -117,7 +117,7 @@ def test_no_savings_cannot_run_out():
 )
 def test_the_terminals_table_has_both_for_the_plan_and_every_rule(make):
     advice = make()
-    parts = [part for section in advice_page(advice, full=False).sections for part in section.parts]
+    parts = [part for section in plan_page(advice, full=False).sections for part in section.parts]
     (table,) = (part for part in parts if isinstance(part, Table) and "Savings run out" in part.header)
     summary = advice.summary()
     assert summary["bad_case_spending"] == advice.outcomes.spending[0, summary["bad_case_age"] - advice.plan.age]
@@ -138,7 +138,6 @@ def test_one_persons_advice_answers_as_a_households_does():
     one, household = (
         retire.advise(Plan(**keys, **each)) for each in ({"wealth": 5e5}, {"accounts": {"tax_free": 5e5}})
     )
-    assert (type(one), type(household)) == (retire.Advice, retire.HouseholdAdvice)
     for ask in (
         lambda advice: advice.spend(),
         lambda advice: advice.spend(age=90, wealth=[1e5, 2e5], alive="both"),

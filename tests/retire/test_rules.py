@@ -5,7 +5,7 @@ from oracles import gompertz_p
 from riskpath import retire
 from riskpath.life import Mortality
 from riskpath.retire import Plan, State
-from riskpath.retire.ruin import lifetime_ruin, rates_for_ruin
+from riskpath.retire.policies.ruin import lifetime_ruin, rates_for_ruin
 
 LIFE = Mortality(mode=88, dispersion=10).life_table(65)
 

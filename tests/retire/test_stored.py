@@ -8,7 +8,7 @@ import pytest
 
 from riskpath import InputError, retire
 from riskpath.retire import Plan
-from riskpath.retire.learning import Settings
+from riskpath.retire.learners.settings import Settings
 
 STORED = Path(__file__).parent / "stored"
 IRS = {"brackets": [(0, 0.2)], "required_distributions": "irs"}
@@ -64,7 +64,7 @@ def test_a_couple_whose_plan_is_now_refused_or_read_otherwise(tmp_path):
 def test_a_model_saved_today_keeps_todays_start_age(tmp_path):
     old = retire.load_policy(STORED / "couple-0.1.0.safetensors")
     today = old.plan.replace(tax=IRS)
-    retire.save_policy(dataclasses.replace(old, plan=today), tmp_path / "model")
+    retire.save_policy(dataclasses.replace(old, stated_plan=today), tmp_path / "model")
     assert retire.load_policy(tmp_path / "model").actions(73, 6e5)["required_distribution"] == 0
 
 
@@ -72,5 +72,5 @@ def test_a_saved_model_keeps_a_year_that_only_the_partner_stated(tmp_path):
     old = retire.load_policy(STORED / "couple-0.1.0.safetensors")
     partner = old.plan.partner.replace(mortality={"sex": "female", "year": 2020})
     plan = old.plan.replace(mortality={}, partner=partner)
-    retire.save_policy(dataclasses.replace(old, plan=plan), tmp_path / "model")
+    retire.save_policy(dataclasses.replace(old, stated_plan=plan), tmp_path / "model")
     assert retire.load_policy(tmp_path / "model").plan.year == 2020

@@ -14,7 +14,7 @@ from riskpath.files.disk import PathLike
 from riskpath.files.export import is_table_path, write_table
 
 if TYPE_CHECKING:
-    from riskpath.retire import Advice, HouseholdAdvice, Learned, Plan
+    from riskpath.retire import Advice, Plan
 
 app = typer.Typer(no_args_is_help=True, help="What to spend and how to invest in retirement.", rich_markup_mode=None)
 
@@ -51,7 +51,7 @@ def plan(
 ) -> None:
     """The best spending and stock share, and what each popular rule would cost."""
     from riskpath import retire
-    from riskpath.report.households import advice_page
+    from riskpath.report.retirement import plan_page
 
     chosen, name, inputs = _plan(file, age=age, wealth=wealth, income=income, sex=sex, risk_aversion=risk_aversion)
     check_files(out, inputs, report)
@@ -59,7 +59,7 @@ def plan(
         advice = retire.advise(chosen, seed=seed, progress=progress)
     if out is not None:
         _write_advice(advice, out)
-    present(lambda: {"plan": name} | advice.summary(), partial(advice_page, advice, name), as_json, report)
+    present(lambda: {"plan": name} | advice.summary(), partial(plan_page, advice, name), as_json, report)
 
 
 @app.command()
@@ -89,8 +89,8 @@ def learn(
 ) -> None:
     """Learn a policy by simulation, and score it against the optimum. Run it again to resume after an interruption."""
     from riskpath import retire
-    from riskpath.report.households import advice_page
-    from riskpath.retire.learning import Settings
+    from riskpath.report.retirement import plan_page
+    from riskpath.retire.learners.settings import Settings
 
     chosen, name, inputs = _plan(file, age=age, wealth=wealth, income=income, sex=sex, risk_aversion=risk_aversion)
     check_outputs(inputs, out, report, checkpoint)
@@ -100,11 +100,13 @@ def learn(
             learned = retire.learn(chosen, method, rounds=rounds, seed=seed, checkpoint=kept, progress=progress)
         if not learned.succeeded:
             warn("learning fell more than 1% short of the optimum. Do not act on it: use `riskpath retire plan`.")
+        if learned.passes_optimum:
+            warn("the learned policy beats the optimum by more than the error of either, so one of them is wrong.")
         if out is not None and is_table_path(out):
             _write_advice(learned, out)
         elif out is not None:
             retire.save_policy(learned, out)
-        present(lambda: {"plan": name} | learned.summary(), partial(advice_page, learned, name), as_json, report)
+        present(lambda: {"plan": name} | learned.summary(), partial(plan_page, learned, name), as_json, report)
 
 
 @app.command()
@@ -164,14 +166,14 @@ def spend(
 
     saved = retire.load_policy(model)
     now = Standing(age=age or saved.plan.age, wealth=wealth or saved.plan.wealth)
-    asked: dict[str, Any] = now.model_dump()
-    if isinstance(saved, retire.HouseholdAdvice) or alive.lower() != "both":
-        asked["alive"] = alive.lower()
-    if isinstance(saved, retire.HouseholdAdvice):
+    asked: dict[str, Any] = now.model_dump() | {"alive": alive.lower()}
+    if saved.plan.household_accounts or saved.plan.annuity:
         warn("savings are taken to be shared among accounts as they were, with no annuity. To be exact, plan again.")
-    answer = asked | {"spend": saved.spend(**asked), "stock_share": saved.stock_share(**asked)}
-    if isinstance(saved, retire.HouseholdAdvice):
-        answer["actions"] = saved.policy.actions(**asked)
+    answer = asked | {
+        "spend": saved.spend(**asked),
+        "stock_share": saved.stock_share(**asked),
+        "actions": saved.actions(**asked),
+    }
     present(lambda: answer, lambda full: answer_page(saved.plan, answer), as_json, None)
 
 
@@ -195,7 +197,7 @@ def serve(
     web.serve(host, port, ready)
 
 
-def _write_advice(advice: "Advice | Learned | HouseholdAdvice", out: Path) -> None:
+def _write_advice(advice: "Advice", out: Path) -> None:
     from riskpath.retire.sheets import further_sheets
 
     write_table(advice.table(), out, further_sheets(advice.summary()))

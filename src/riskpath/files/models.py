@@ -14,7 +14,7 @@ from riskpath import __version__
 from riskpath.errors import InputError
 from riskpath.files.disk import MEGABYTE, PathLike, read_bytes, write_bytes
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 200 * MEGABYTE
 
 
@@ -23,6 +23,8 @@ class SavedModel:
     kind: str
     arrays: Mapping[str, NDArray[Any]]
     details: Mapping[str, Any]
+    format_version: int = FORMAT_VERSION
+    """That of the file that it was read from."""
 
 
 def save_model(model: SavedModel, path: PathLike) -> None:
@@ -45,7 +47,7 @@ def load_model(path: PathLike, *kinds: str) -> SavedModel:
         length = int.from_bytes(data[:8], "little")
         header = json.loads(json.loads(data[8 : 8 + length])["__metadata__"]["riskpath"])
         newer = header["format_version"] > FORMAT_VERSION
-        found = None if newer else SavedModel(header["kind"], arrays, header["details"])
+        found = None if newer else SavedModel(header["kind"], arrays, header["details"], header["format_version"])
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
         raise InputError("is not a riskpath model, or has been cut short.", str(path)) from None
     if found is None:

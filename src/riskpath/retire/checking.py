@@ -12,15 +12,15 @@ from riskpath.market import History, Returns, builtin_history
 from riskpath.market.model import STOCKS_AND_BONDS
 from riskpath.market.returns import portfolio_return
 from riskpath.results import Result
-from riskpath.retire.assumptions import assumptions
-from riskpath.retire.household.layout import Stage
+from riskpath.retire.model.household import Household
+from riskpath.retire.model.layout import household_of
+from riskpath.retire.model.state import Action, State
 from riskpath.retire.plan import Plan
-from riskpath.retire.plan_file import lay_out
-from riskpath.retire.policy import Action
-from riskpath.retire.problem import Problem
-from riskpath.retire.risks import age_quantile
-from riskpath.retire.simulate import Paths, draw_outcomes, first_time_alive, generator, simulate
-from riskpath.retire.spread import percentiles
+from riskpath.retire.plan.assumptions import assumptions
+from riskpath.retire.scoring.risks import age_quantile
+from riskpath.retire.scoring.simulate import Paths, Scenarios, StatusPaths, draw_scenarios, generator, simulate
+from riskpath.retire.scoring.spread import percentiles
+from riskpath.retire.solver.claiming import choose_starts
 from riskpath.stats import mean_of
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ BATCHES, PATHS_PER_BATCH = 20, 5000
 REPLAY_SURVIVAL = 0.1
 """By default a replay runs to the age that this share of people reach."""
 _ROUNDING = 1e-9
+_BISECTIONS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,7 @@ class Check(Result):
 
     def run_out_age(self, level: float = 0.5) -> int | None:
         """Among lives that fall short, the age by which this share of them have."""
-        return age_quantile(lay_out(self.plan), self.ruin_by_year, level)
+        return age_quantile(household_of(self.plan), self.ruin_by_year, level)
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -133,8 +134,27 @@ def check(
 ) -> Check:
     """Spend this much every year, income included, on top of the plan's expenses. Help never counts as paying.
 
-    `stock_share` defaults to the plan's, or else to the steady mix. The replay covers `years` years of
-    `history`, which defaults to the plan's own, or else to the built-in one.
+    A survivor spends their share of it. The taxable account is drawn first, and no annuity is bought.
+
+    Parameters
+    ----------
+    plan
+        The household and its market.
+    spend
+        A year, after tax and in today's prices.
+    stock_share
+        By default the plan's, or else the steady mix.
+    history
+        The returns to replay: by default the plan's own, or else the built-in ones.
+    years
+        The length of each replay: by default, to the age that one in ten reach.
+    seed
+        For the simulated lives.
+
+    Examples
+    --------
+    >>> check(Plan(age=60, wealth=1000, income=20_000), spend=20_000).ruin_probability
+    0.0
     """
     asked = _Question(spend=spend, stock_share=stock_share, years=years)
     if 0 < asked.spend < min(100, plan.wealth / 1000):
@@ -146,33 +166,26 @@ def check(
             plan = plan.replace(market=plan.market.replace(stock_share=asked.stock_share))
         else:
             warn("the plan has one blended portfolio, so the stock share changes the replay, not the chance of ruin.")
-    if any(flow.start for flow in plan.income):
-        from riskpath.retire.household.pensions import choose_starts
+    plan = choose_starts(plan).plan
+    household = household_of(plan.without_help().replace(max_change=None, last_spending=None))
+    share = household.steady_share if household.returns.has_choice else plan.market.stock_share
 
-        plan = choose_starts(plan).plan
-    problem = lay_out(plan)
-    share = problem.steady_share if problem.returns.has_choice else plan.market.stock_share
-
-    random, alive = generator(seed), problem.life.survival()
-    first_short, years_short, spent_short = np.empty((BATCHES, problem.years)), 0.0, 0.0
+    random, year = generator(seed), np.arange(household.years)[:, None]
+    net_income = household.income - household.calendar.expense
+    first_short, years_short, spent_short = np.empty((BATCHES, household.years)), 0.0, 0.0
     for batch in first_short:
-        paths = _live(problem, asked.spend, draw_outcomes(problem, PATHS_PER_BATCH, random), random=random)
+        paths = _spend_level(household, asked.spend, draw_scenarios(household, PATHS_PER_BATCH, random))
         short = _falls_short(paths, asked.spend)
-        batch[:] = first_time_alive(problem, short, paths.alive)
-        lived = (short * (alive[:, None] if paths.alive is None else paths.alive)).mean(axis=1) / BATCHES
-        years_short += float(lived.sum())
-        left = (problem.income - problem.expense).clip(0, asked.spend)
-        if isinstance(problem, Stage):
-            # What is left depends on who is alive, and on tax.
-            left = np.sum(
-                (gone := short & (paths.wealth[:-1] < 1)) * paths.spending * paths.needs, axis=1
-            ) / np.maximum(gone.sum(axis=1), 1)
-        spent_short += float(lived @ left)
+        batch[:] = paths.first_time(short)
+        lived_short = short * (paths.alive / (BATCHES * PATHS_PER_BATCH))
+        income_left = net_income[year, paths.scenarios.statuses.status].clip(0, asked.spend * paths.needs)
+        years_short += float(lived_short.sum())
+        spent_short += float(np.sum(lived_short * income_left))
     ruin, error = mean_of(first_short.sum(axis=1))
 
     replay_share = asked.stock_share if share is None else share
     replay = _replay(
-        problem, asked.spend, history or plan.market.history or builtin_history(), replay_share, asked.years
+        household, asked.spend, history or plan.market.history or builtin_history(), replay_share, asked.years
     )
     return Check(
         plan=plan,
@@ -183,36 +196,30 @@ def check(
         ruin_by_year=first_short.mean(axis=0),
         years_short=years_short / ruin if ruin else None,
         spending_when_short=spent_short / years_short if ruin else None,
-        spending=percentiles(paths.spending, paths.alive),
+        spending=percentiles(paths.spending / paths.needs, paths.alive),
         wealth=percentiles(paths.wealth[:-1], paths.alive),
         replay=replay,
     )
 
 
-def _live(
-    problem: Problem,
-    spend: float | Floats,
-    outcomes: Array,
-    returns: Returns | None = None,
-    random: np.random.Generator | None = None,
-) -> Paths:
-    """With `random`, one of a couple may die. The survivor's spending is then shown as what it would be for two."""
-    if isinstance(problem, Stage):
-        from riskpath.retire.household.checking import level_paths
+def _spend_level(household: Household, spend: float | Floats, scenarios: Scenarios) -> Paths:
+    needs = household.chain.needs
 
-        return level_paths(problem.whole, spend, outcomes, returns or problem.returns, random)
-    return simulate(problem, lambda state: Action(spend), outcomes, returns)
+    def level(state: State) -> Action:
+        return Action(spend if len(needs) == 1 else spend * needs[state.status])
+
+    return simulate(household, level, scenarios)
 
 
 def _falls_short(paths: Paths, spend: float | Floats) -> Array:
-    return (paths.spending < spend * (1 - _ROUNDING)) | (paths.unpaid > 0)
+    return (paths.spending < spend * paths.needs * (1 - _ROUNDING)) | (paths.flow("unpaid") > 0)
 
 
-def _replay(problem: Problem, spend: float, history: History, share: float | None, years: int | None) -> Replay:
-    plan = problem.plan
-    if years is not None and years > problem.years:
-        raise InputError(f"{years} runs past the plan's last age, {problem.life.ages[-1]}.", "years")
-    years = years or int(np.sum(problem.life.survival() >= REPLAY_SURVIVAL))
+def _replay(household: Household, spend: float, history: History, share: float | None, years: int | None) -> Replay:
+    plan = household.plan
+    if years is not None and years > household.years:
+        raise InputError(f"{years} runs past the plan's last age, {household.life.ages[-1]}.", "years")
+    years = years or int(np.sum(household.life.survival() >= REPLAY_SURVIVAL))
     stocks, bonds = history.gross()
     if history.bonds is None:
         share = None
@@ -220,17 +227,21 @@ def _replay(problem: Problem, spend: float, history: History, share: float | Non
         # A blended portfolio names no mix, so take the one that was as risky.
         shares = np.linspace(0, 1, 101)
         risks = portfolio_return(stocks, bonds, shares[:, None]).std(axis=1)
-        share = float(shares[np.abs(risks - problem.returns.moments(0)[1]).argmin()])
+        share = float(shares[np.abs(risks - household.returns.moments(0)[1]).argmin()])
     mix = portfolio_return(stocks, bonds, share or 0) * (1 - plan.market.fee)
     returns = Returns(mix, mix, np.full(len(mix), 1 / len(mix)), has_choice=False)
 
     windows = max(len(mix) - years + 1, 0)
     outcomes = np.arange(years)[:, None] + np.arange(windows)
-    paths = _live(problem, spend, outcomes, returns)
+    # In a replay, everyone lives on.
+    scenarios = Scenarios(returns, outcomes, StatusPaths(np.zeros((years, 1), int), np.ones((years, 1))))
+    if not windows:
+        return Replay(history, years, share, history.years[:0], [], np.zeros(0), np.zeros((years + 1, 0)))
+    paths = _spend_level(household, spend, scenarios)
     run_out = [plan.age + int(short.argmax()) if short.any() else None for short in _falls_short(paths, spend).T]
-    low, high = np.zeros(windows), np.full(windows, plan.wealth + problem.income[0])
-    for _ in range(30):
+    low, high = np.zeros(windows), np.full(windows, plan.wealth + household.income[0, 0])
+    for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        fails = _falls_short(_live(problem, middle, outcomes, returns), middle).any(axis=0)
+        fails = _falls_short(_spend_level(household, middle, scenarios), middle).any(axis=0)
         low, high = np.where(fails, low, middle), np.where(fails, middle, high)
     return Replay(history, years, share, history.years[:windows], run_out, low, paths.wealth)

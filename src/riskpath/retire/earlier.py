@@ -1,12 +1,23 @@
-"""Plans as release 0.1.0 understood them, so that its models and checkpoints keep their meaning."""
+"""Plans and models as release 0.1.0 wrote them, so that its files and checkpoints keep their meaning."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from riskpath.errors import InputError
+from riskpath.files.models import SavedModel
 from riskpath.life.mortality import StoredMortality
 from riskpath.retire.plan import Plan
+from riskpath.retire.policies.network import LARGE, SMALL
 
+FORMAT_1_HOUSEHOLD_KIND = "household policy"
+_FORMAT_1_TABLE_NAMES = {
+    "coming": "future_income",
+    "owed": "future_expenses",
+    "floor": "floor",
+    "annuity": "annuity_factor",
+    "later_income": "later_income",
+    "calendar": "age_inputs",
+}
 _FIXED_START_AGE = 73
 """Release 0.1.0 started the IRS's distributions at this age, whatever the year of birth."""
 
@@ -16,6 +27,35 @@ class StoredPlan(Plan):
 
     def _check_larger(self) -> None:
         pass
+
+
+def in_todays_format(saved: SavedModel) -> SavedModel:
+    """Migrate a saved policy. Format 1 had two kinds, neither of which named its network's inputs."""
+    if saved.format_version > 1:
+        return saved
+    arrays, details = dict(saved.arrays), {"starts": [], "rule": None, "architecture": None, **saved.details}
+    has_statuses = saved.kind == FORMAT_1_HOUSEHOLD_KIND
+    if "table" not in arrays:
+        details["architecture"] = (LARGE if has_statuses else SMALL)._asdict()
+        for old_name, name in _FORMAT_1_TABLE_NAMES.items():
+            table = arrays.pop(old_name)
+            arrays[name] = table if has_statuses else table[..., None]
+    if not details.get("distributions_follow_birth_year"):
+        plan = stored_plan(saved.details["plan"])
+        if with_fixed_start_age(plan) is not plan:
+            tax = {**saved.details["plan"]["tax"], "required_from_age": _FIXED_START_AGE}
+            details["plan"] = {**saved.details["plan"], "tax": tax}
+    return SavedModel(saved.kind, arrays, details)
+
+
+def plan_text(plan: Plan) -> str:
+    """The plan as JSON. Keys added since release 0.1.0 are left out unless used, so that a run keeps its name."""
+    unused: dict[str, Any] = {}
+    if plan.partner and plan.partner.accounts is None:
+        unused["partner"] = {"accounts"}
+    if all(flow.indexed is None for flow in plan.expense):
+        unused["expense"] = {"__all__": {"indexed"}}
+    return plan.model_dump_json(exclude=unused)
 
 
 def stored_plan(values: Mapping[str, Any]) -> Plan:

@@ -10,8 +10,8 @@ from riskpath.files.specification import Neighbours, fold_keys, read_toml, withi
 from riskpath.life.table_file import resolve_mortality
 from riskpath.market import read_history
 from riskpath.market.model import BUILTIN, STOCKS_AND_BONDS
+from riskpath.retire.model.layout import household_of
 from riskpath.retire.plan import Plan
-from riskpath.retire.problem import Problem, problem_of
 
 EXAMPLE_NAME = "the built-in example"
 
@@ -48,17 +48,8 @@ def read_plan(path: PathLike, changes: Mapping[str, Any]) -> tuple[Plan, list[Pa
             values["market"] = _resolve_history(fold_keys(values["market"]), beside)
         plan = Plan(**values)
         # Some faults show only once the plan is laid out, and they should name the file too.
-        lay_out(plan)
+        household_of(plan.without_help())
     return plan, beside.files
-
-
-def lay_out(plan: Plan) -> Problem:
-    """The plan year by year, as it stands today and with no outside help."""
-    if plan.is_plain:
-        return problem_of(plan.without_help())
-    from riskpath.retire.household.layout import household_of
-
-    return household_of(plan.without_help()).stages[0]
 
 
 def _resolve_history(market: dict[str, Any], beside: Callable[[str], Path]) -> dict[str, Any]:

@@ -8,12 +8,11 @@ from plotly.graph_objects import Figure
 
 from riskpath import charts
 from riskpath.arrays import Floats
-from riskpath.retire.benchmark_rules import title_of
+from riskpath.retire.model.layout import household_of
 from riskpath.retire.plan import Plan
-from riskpath.retire.plan_file import lay_out
-from riskpath.retire.policy import Policy, State, decide
-from riskpath.retire.problem import problem_of
-from riskpath.retire.spread import PERCENTILES
+from riskpath.retire.policies.policy import Policy, decide
+from riskpath.retire.policies.rules import title_of
+from riskpath.retire.scoring.spread import PERCENTILES
 
 if TYPE_CHECKING:
     from riskpath.retire.checking import Check
@@ -21,22 +20,25 @@ if TYPE_CHECKING:
 
 def shown_ages(plan: Plan) -> range:
     """Up to the age that one in a hundred reach: later ages would take over every chart's scale."""
-    life = lay_out(plan).life
+    life = household_of(plan).life
     return life.ages[: max(int(np.sum(life.survival() >= 0.01)), 5)]
 
 
 def spending_rates(plan: Plan, policies: Mapping[str, Policy]) -> Figure:
     """At each age, the withdrawal of someone who then has today's wealth. With no wealth, their spending."""
-    problem, ages = problem_of(plan), shown_ages(plan)
+    household, ages = household_of(plan), shown_ages(plan)
+    wealth, status = np.array([plan.wealth]), np.zeros(1, int)
+    net_income = (household.income - household.calendar.expense)[: len(ages), 0]
     lines = {}
     for name, policy in policies.items():
-        spending = np.concatenate(
-            [decide(problem, policy, State(age, np.array([plan.wealth])))[1].spending for age in ages]
-        )
-        withdrawal = spending - problem.income[: len(ages)] + problem.expense[: len(ages)]
+        decisions = [
+            decide(household, policy, year, status, household.holdings_with(wealth, year)) for year in range(len(ages))
+        ]
+        spending = np.concatenate([decision.flows.spending for decision in decisions])
+        withdrawal = spending - net_income
         lines[title_of(name)] = withdrawal / plan.wealth if plan.wealth else spending
     axis = charts.Axis("Taken from savings in the year", ".1%") if plan.wealth else charts.money("Spending")
-    leading = [title_of(name) for name in ("optimal", "learned") if name in policies]
+    leading = [title_of(name) for name in ("optimal", "learned", "tuned") if name in policies]
     return charts.lines(ages, lines, charts.Axis("Age"), axis, leading)
 
 
@@ -46,9 +48,9 @@ def fan(plan: Plan, by_percentile: Floats, title: str) -> Figure:
 
 
 def learning_curve(efficiencies: Sequence[float | None]) -> Figure:
-    # The floor is the accuracy of the score itself.
-    shortfall = [None if value is None else max(1 - value, 1e-6) for value in efficiencies]
-    axis = charts.Axis("Short of the optimum by", ".2~p", log=True)
+    # The distance is drawn, so that a score above the optimum's shows too. The floor is the score's own accuracy.
+    shortfall = [None if value is None else max(abs(1 - value), 1e-6) for value in efficiencies]
+    axis = charts.Axis("Distance from the optimum", ".2~p", log=True)
     return charts.lines(range(len(shortfall)), {"Learned": shortfall}, charts.Axis("Round"), axis, ["Learned"])
 
 
@@ -60,7 +62,7 @@ def worth_by_round(curve: Sequence[float | None]) -> Figure:
 
 
 def ruin_by_age(check: "Check") -> Figure:
-    life, count = lay_out(check.plan).life, len(shown_ages(check.plan))
+    life, count = household_of(check.plan).life, len(shown_ages(check.plan))
     lines = {
         "Has fallen short while alive": np.cumsum(check.ruin_by_year)[:count],
         "Still alive": life.survival()[:count],

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from threading import Lock
-from typing import Any, cast
+from typing import Any
 
 from riskpath import retire
 from riskpath.parallel import Progress
-from riskpath.report import households, retirement
+from riskpath.report import retirement
+from riskpath.report.advice import course_section, later_years, standing, this_year
 from riskpath.report.page import Section, Table
 from riskpath.report.wording import money
-from riskpath.retire.advice import compare_with_help
-from riskpath.retire.optimum import solve
-from riskpath.retire.outcomes import Outcomes
-from riskpath.retire.preferences import Utility
+from riskpath.retire.model.preferences import Utility
+from riskpath.retire.scoring.risks import late_year
 
 Event = dict[str, Any]
 _REMEMBERED = 8
@@ -22,13 +21,13 @@ class Planner:
     """Keeps the last few learned plans in memory, so that a download does not learn one again."""
 
     def __init__(self) -> None:
-        self._learned: dict[retire.Plan, Any] = {}
+        self._learned: dict[retire.Plan, retire.Advice] = {}
         self._lock = Lock()
 
     def is_slow(self, plan: retire.Plan) -> bool:
         return retire.needs_learning(plan) and plan not in self._learned
 
-    def advice(self, plan: retire.Plan, progress: Progress | None = None) -> retire.Advice | retire.HouseholdAdvice:
+    def advice(self, plan: retire.Plan, progress: Progress | None = None) -> retire.Advice:
         found = self._learned.get(plan) or retire.advise(plan, progress=progress)
         if retire.needs_learning(plan):
             with self._lock:
@@ -36,28 +35,10 @@ class Planner:
         return found
 
     def events(self, plan: retire.Plan, progress: Progress) -> Iterator[Event]:
-        if plan.is_plain:
-            best = solve(own := plan.without_help())
-            score = retire.compare(own, {"optimal": best})["optimal"]
-            yield _answer(
-                plan,
-                best,
-                score.outcomes,
-                retirement.this_year(best, score),
-                "exact",
-                [retirement.lookup_section(best, True)],
-            )
-            scores = retire.compare(own, {"optimal": best, **retire.rules(own)})
-            later = [retirement.rules_section(scores, False), *retirement.help_sections(compare_with_help(plan, 0))]
-        else:
-            advice = cast(retire.HouseholdAdvice, self.advice(plan, progress))
-            told = [*households.this_year(advice), *households.standing(advice)]
-            yield _answer(
-                plan, advice.policy, advice.outcomes, told, advice.method, [households.course_section(advice, True)]
-            )
-            later = households.score_sections(advice)
+        advice = self.advice(plan, progress)
+        yield _answer(advice)
         yield {
-            "scores": [_plain(each) for each in later],
+            "scores": [_plain(each) for each in retirement.score_sections(advice, full=False)],
             "assumptions": _plain(retirement.assumptions_section(plan, True)),
         }
 
@@ -67,21 +48,20 @@ def check_event(plan: retire.Plan, spend: str) -> Event:
     return {"headlines": page.headlines, "sections": [_plain(each) for each in page.sections[:-1]]}
 
 
-def _answer(
-    plan: retire.Plan, policy: Any, outcomes: Outcomes, told: list[str], method: str, tables: list[Section]
-) -> Event:
-    year = min(10, retirement.late_year(plan))
+def _answer(advice: retire.Advice) -> Event:
+    plan, outcomes = advice.plan, advice.outcomes
+    year = min(10, late_year(advice.household))
     bad = (
         money(outcomes.spending[0, year]),
         f"a year at {plan.age + year} after a bad {'decade' if year == 10 else 'run'} (one chance in twenty)",
     )
-    sections = [*retirement.fan_sections(plan, outcomes.spending, outcomes.wealth), *tables]
+    sections = [*retirement.fan_sections(plan, outcomes.spending, outcomes.wealth), course_section(advice, full=True)]
     return {
         "answer": {
-            "method": method,
-            "spend_now": policy.spend(),
-            "headlines": [*retirement.actions_of(policy), bad],
-            "told": told,
+            "method": advice.method,
+            "spend_now": advice.spend(),
+            "headlines": [*retirement.action_headlines(advice), bad],
+            "told": [*this_year(advice), *standing(advice), *later_years(advice)],
             "sections": [_plain(each) for each in sections],
         }
     }

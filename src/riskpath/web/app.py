@@ -25,9 +25,9 @@ from riskpath.files.export import to_json, workbook_bytes
 from riskpath.files.specification import read_toml, within
 from riskpath.life import read_mortality
 from riskpath.market import read_history
-from riskpath.report.households import advice_page
 from riskpath.report.page import CAUTION, render_page
-from riskpath.retire.plan_file import lay_out
+from riskpath.report.retirement import plan_page
+from riskpath.retire.model.layout import household_of
 from riskpath.retire.sheets import further_sheets
 from riskpath.web.answers import Planner, check_event, coin_tosses
 from riskpath.web.jobs import Busy, Jobs, error_event
@@ -181,7 +181,7 @@ def _plan(values: Any) -> retire.Plan:
     if not isinstance(values, dict):
         raise InputError("A plan is a table of keys.")
     plan = retire.Plan(**values)
-    lay_out(plan)
+    household_of(plan.without_help())
     return plan
 
 
@@ -202,9 +202,9 @@ def _values(plan: retire.Plan) -> dict[str, Any]:
     return plan.model_dump(mode="json", exclude_unset=True, exclude_none=True)
 
 
-def _document(advice: retire.Advice | retire.HouseholdAdvice, kind: str) -> bytes:
+def _document(advice: retire.Advice, kind: str) -> bytes:
     if kind == "plan.html":
-        return render_page(advice_page(advice)).encode()
+        return render_page(plan_page(advice)).encode()
     return workbook_bytes({"Plan": advice.table(), **further_sheets(advice.summary())})
 
 

@@ -1,1 +1,0 @@
-"""Plans that wealth alone does not describe: couples, annuities, accounts and tax, and limits on spending."""

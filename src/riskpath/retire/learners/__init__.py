@@ -1,0 +1,1 @@
+"""Policies that are learned from simulated lives, without sight of the optimum."""

@@ -1,0 +1,1 @@
+"""Policies: functions from a state to an action."""

@@ -1,0 +1,1 @@
+"""What a policy is worth, and what living by it is like."""
