@@ -3,8 +3,8 @@ import pytest
 
 from riskpath import InputError, retire
 from riskpath.retire import Plan
-from riskpath.retire.plan.assumptions import assumptions
 from riskpath.retire.model.layout import household_of
+from riskpath.retire.plan.assumptions import assumptions
 
 IRS = {"brackets": [(0, 0.2)], "required_distributions": "irs"}
 DIVISORS = {72: 27.4, 73: 26.5, 75: 24.6, 77: 22.9}

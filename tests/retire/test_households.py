@@ -233,7 +233,7 @@ def test_money_balances_whatever_the_policy(seed):
     went = paths.spending + expense - flow("unpaid") + flow("annuity_purchase") + flow("tax")
     assert np.abs(came - went).max() < 0.01
     assert min(*(held(name).min() for name in retire.Holdings._fields), paths.spending.min(), flow("tax").min()) > -1e-5
-    assert np.all((draw >= required - 1e-7) | (required == 0))
+    assert np.all((draw >= required - 1e-7) | (required < 1e-6))
     assert np.all(to_tax_free <= np.maximum(draw - required, 0) + 1e-7)
     assert draw.min() >= -9000 - 1e-7
     for account in ("deferred", "tax_free"):

@@ -151,7 +151,7 @@ class Advice(PlanPolicy, Result):
         return self.training.resumed_at if self.training else None
 
     def efficiencies(self) -> list[float | None] | None:
-        """The `curve` as efficiencies, scaled to end at the final score; None unless there are a curve and an optimum."""
+        """The `curve` as efficiencies, scaled to end at the final score; None without a curve or an optimum."""
         if self.training is None or self.optimum is None:
             return None
         last, efficiency = self.curve[-1], self.efficiency

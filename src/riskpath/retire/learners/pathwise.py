@@ -58,7 +58,8 @@ class Pathwise:
         else:
             luck, market = mirrored_levels(random, years, count), bad_years(household, random)
         statuses = draw_statuses(household, count // 2, random, batches=self.steps_per_round, oversample=True)
-        status, alive = (np.tile(np.broadcast_to(half, (years, count // 2)), 2) for half in statuses)
+        status: Array = np.tile(np.broadcast_to(statuses.status, (years, count // 2)), 2)
+        alive = np.tile(np.broadcast_to(statuses.alive, (years, count // 2)), 2)
         year = np.arange(years)[:, None]
         weight = household.discount**year * alive
 

@@ -35,7 +35,7 @@ class Settings(Specification):
             return self
         if self.method != "direct":
             raise InputError(
-                "explore keeps a table by age and wealth, and this plan has more to decide than that holds. Use direct.",
+                "explore keeps a table by age and wealth, and this plan depends on more than those. Use direct.",
                 "method",
             )
         return self.replace(rounds=self.rounds or _ROUNDS_WITH_MORE_STATE)

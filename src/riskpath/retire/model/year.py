@@ -153,7 +153,7 @@ def required_distribution(holdings: Holdings, now: Year) -> Array:
 def least_draw(holdings: Holdings, now: Year) -> Array:
     """The required distribution or, where there is none, minus the most that may be contributed."""
     required = required_distribution(holdings, now)
-    return namespace(required).where(required > 0, required, -now.contribution_room)
+    return namespace(required).where(required > _TINY, required, -now.contribution_room)
 
 
 def draw_to_raise(amount: Array, holdings: Holdings, now: Year, tax: TaxLaw) -> Array:
@@ -284,4 +284,8 @@ def _after_transfers(holdings: Holdings, flows: Flows, now: Year) -> Holdings:
     if now.partner is None:
         return after
     partner_deferred, partner_tax_free = partner_balances(holdings, flows, now.partner)
-    return after._replace(partner_deferred=partner_deferred, partner_tax_free=partner_tax_free)
+    # Rounding must not leave a part of an account that is empty.
+    return after._replace(
+        partner_deferred=xp.where(after.deferred > 0, xp.maximum(partner_deferred, 0), 0),
+        partner_tax_free=xp.where(after.tax_free > 0, xp.maximum(partner_tax_free, 0), 0),
+    )

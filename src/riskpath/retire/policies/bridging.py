@@ -78,7 +78,7 @@ def _bridge_in_status(household: Household, projection: Projection, last_years: 
     survival = np.cumprod(np.where(ahead > 0, np.roll(projection.survival_discount, 1), 1), axis=1)
     estate = np.where(ahead >= 0, survival * projection.estate_weight * household.growth ** -(np.abs(ahead) + 1.0), 0)
 
-    def to_horizons(yearly: Floats) -> Floats:
+    def to_horizons(yearly: Array) -> Floats:
         return np.take_along_axis(np.cumsum(yearly, axis=1), last_years, axis=1)
 
     income = projection.income / unit

@@ -1,4 +1,4 @@
-"""A policy is a callable from a `State` to an `Action`. The optimum, learners, rules and your own all take this form."""
+"""A policy is a callable from a `State` to an `Action`. The optimum, learners and rules all take this form."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable

@@ -1,9 +1,9 @@
 """A policy's value by importance sampling.
 
-A cautious household's expected utility is settled by lives that plain sampling hardly ever draws: runs of bad years, and
-an early death that leaves a survivor poor. Both are drawn more often than they happen. Returns come in equal parts from
-K tilts q_k, and a path has the weight p / mean(q_k), which can never exceed K (Hesterberg 1995). The standard error
-comes from independent batches.
+A cautious household's expected utility is settled by lives that plain sampling hardly ever draws: runs of bad years,
+and an early death that leaves a survivor poor. Both are drawn more often than they happen. Returns come in equal parts
+from K tilts q_k, and a path has the weight p / mean(q_k), which can never exceed K (Hesterberg 1995). The standard
+error comes from independent batches.
 """
 
 from typing import NamedTuple

@@ -9,7 +9,7 @@ where Z is read by a cubic between levels and a straight line between savings.
 
 import numpy as np
 
-from riskpath.arrays import Floats
+from riskpath.arrays import Array, Floats
 from riskpath.retire.model.household import Household
 from riskpath.retire.solver.choices import parabola_peak
 from riskpath.retire.solver.grid import Grid
@@ -74,7 +74,7 @@ class Annuitisation:
         return low + along * (high - low)
 
 
-def _polynomial(coefficients: Floats, index: Floats, excess: Floats) -> Floats:
+def _polynomial(coefficients: Floats, index: Array, excess: Floats) -> Floats:
     """By Horner's rule."""
     value = coefficients[-1].take(index)
     for coefficient in coefficients[-2::-1]:
