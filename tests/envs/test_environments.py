@@ -45,7 +45,7 @@ def test_a_vector_of_one_is_the_single_form_and_resets_as_gymnasium_does(name):
 )
 def test_mean_reward_is_the_utility_that_is_scored(changes):
     def policy(seen):
-        return np.column_stack([0.3 + 0.5 * seen[:, 0], np.zeros((len(seen), choices - 1))])
+        return np.column_stack([0.3 + 0.5 * seen[:, 0], np.zeros(len(seen)), np.full((len(seen), choices - 2), -0.9)])
 
     plan, count = retire.example().replace(age=75, wealth=300_000, **changes), 20_000
     lives = gymnasium.make_vec(NAMES[0], count, plan=plan)

@@ -348,8 +348,9 @@ def test_refusals(text, message, riskpath, write):
 )
 def test_a_survivor_who_would_have_no_income(changes):
     best = retire.solve(retire.Plan(age=65, partner=PARTNER, income=[pension(40_000)], market=CHOICE, **changes))
+    # Nearly all the risk is a death in the first few years, so the value rests on how many of those are drawn.
     found = Evaluator(best.household, lives=60_000).sampled_value(best)
-    assert found.value == pytest.approx(best.certainty_equivalent, rel=0.002)
+    assert abs(found.value - best.certainty_equivalent) < 3 * found.standard_error < 0.005 * found.value
     assert retire.evaluate(best.plan, best).value == pytest.approx(best.certainty_equivalent, rel=1e-4)
 
 

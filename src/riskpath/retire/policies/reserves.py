@@ -33,7 +33,7 @@ class Reserves:
         self._net_income = projection.income - self._windfall - projection.expense
 
         # The reserve is piecewise linear in the level of spending that it keeps up, with corners at these levels.
-        self._levels = np.unique(np.clip([0, *self._net_income, *self._pensions], 0, self._pensions.max()))
+        self._levels = np.array(sorted({*np.clip([0, *self._net_income, *self._pensions], 0, self._pensions.max())}))
         kept_up = np.minimum(self._levels, self._pensions[:, None])
         self._reserves = np.maximum(kept_up - self._net_income[:, None], 0)
         for year in reversed(range(years - 1)):

@@ -45,6 +45,13 @@ _SMALLEST_UNIT = 1e-200
 _HIGHEST_LOG = 700
 
 
+class Place(NamedTuple):
+    """Where amounts lie on a grid: the point at or below each, and how far it is from there to the next."""
+
+    below: Array
+    along: Floats
+
+
 class Continuation(NamedTuple):
     """The expected utility of all that follows a year's spending, by status, level, savings and stock share."""
 
@@ -102,13 +109,14 @@ class Grid:
         rows = np.ascontiguousarray(values).reshape(-1, len(self.wealth))
         expected = np.empty((len(rows), len(self.savings), len(self.stock_shares)))
         expected[:, 0] = rows[:, :1]
-        window_shape = (len(self.savings) - 1, len(self.shift_chances))
-        for row, result in zip(rows, expected, strict=True):
-            if len(self.stock_shares) == 1:
-                result[1:, 0] = np.correlate(row[1:], self.shift_chances[:, 0])
-            else:
-                reached = as_strided(row[1:], window_shape, row.strides * 2).copy()
-                np.matmul(reached, self.shift_chances, out=result[1:])
+        if len(self.stock_shares) == 1:
+            expected[:, 1:, 0] = [np.correlate(row[1:], self.shift_chances[:, 0]) for row in rows]
+        else:
+            shape = (len(rows), len(self.savings) - 1, len(self.shift_chances))
+            reached = as_strided(rows[:, 1:], shape, (*rows.strides, rows.itemsize))
+            # One row at a time stays in the processor's cache.
+            for by_shift, result in zip(reached, expected, strict=True):
+                np.matmul(by_shift.copy(), self.shift_chances, out=result[1:])
         return expected.reshape(*values.shape[:-1], *expected.shape[1:])
 
     def value(self, year: int, status: Array, spending: Floats, unpaid: Array, later: Floats) -> Floats:
@@ -128,6 +136,12 @@ class Grid:
     def unstraighten(self, values: Floats) -> Floats:
         return values if self.household.is_concave else np.exp(np.minimum(values, _HIGHEST_LOG))
 
+    def locate(self, points: Floats, amounts: Floats) -> Place:
+        """Place amounts among the grid's `wealth` or `savings`. Beyond the last point, `along` passes 1."""
+        below, _ = self._position(points, amounts)
+        start = points[below]
+        return Place(below, (amounts - start) / (points[below + 1] - start))
+
     def interpolate(self, table: Floats, savings: Floats, column: Array = 0) -> Floats:
         """Read a table at any savings: cubic inside the grid, and linear beyond it.
 
@@ -141,9 +155,7 @@ class Grid:
             The index of the stock share, for each amount.
         """
         points, columns = table.shape[-2:]
-        smallest = self.savings[1]
-        position = 1 + np.log(np.maximum(savings, smallest) / smallest) / self.step
-        left = np.minimum(position.astype(int), points - 2) * (savings >= smallest)
+        left, position = self._position(self.savings, savings)
         row_starts = np.arange(0, table.size, points * columns).reshape(*table.shape[:-2], 1)
         index = row_starts + columns * left + column
 
@@ -171,6 +183,12 @@ class Grid:
         total = np.where(household.later_weight > 0, household.later_weight, 1)
         to_statuses = household.discount * household.chain.transitions * next_weight[:, None] / total[..., None]
         return to_statuses, household.estate_weight / total
+
+    def _position(self, points: Floats, amounts: Floats) -> tuple[Array, Floats]:
+        """The interval that each amount is in, and its fractional index. A logarithm is faster than a search."""
+        smallest = points[1]
+        position = 1 + np.log(np.maximum(amounts, smallest) / smallest) / self.step
+        return np.minimum(position.astype(int), len(points) - 2) * (amounts >= smallest), position
 
     def _continuation(self, year: int, next_values: Floats) -> Continuation:
         household, middle = self.household, len(self.wealth) // 2

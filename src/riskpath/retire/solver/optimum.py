@@ -9,7 +9,6 @@ and levels of annuity income take each step together.
 """
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,17 +23,20 @@ from riskpath.retire.policies.policy import PlanPolicy
 from riskpath.retire.scoring.simulate import draw_scenarios, generator, simulate
 from riskpath.retire.solver.annuitisation import Annuitisation, annuity_levels
 from riskpath.retire.solver.choices import SpendingRule, best_spending, best_stock_share
-from riskpath.retire.solver.grid import Continuation, Grid, check_size, make_grid
+from riskpath.retire.solver.grid import Continuation, Grid, Place, check_size, make_grid
 
 _TABLES_KEPT = 4
-"""For each year, status and level: two for the spending rule, and one each for the purchase and the stock share."""
+"""About, for each year, status and level: spending, the purchase, the stock share and the spending rule."""
 _LIVES_TO_CHECK_EXPENSES, _MOST_CHANCE_OF_UNPAID = 1000, 0.02
 
 
 class YearRules(NamedTuple):
     """One year of the optimum, by status and level of annuity income."""
 
-    spending: list[list[SpendingRule]]
+    spending_rules: list[SpendingRule]
+    """By status alone, with no annuity income. They have the exact corner at which saving starts."""
+    spending: Floats
+    """By wealth."""
     annuitised_share: Floats | None
     """Of savings, by savings."""
     stock_share: Floats
@@ -56,7 +58,7 @@ class Optimum(PlanPolicy):
     household: Household
     certainty_equivalent: float
     solve_seconds: float
-    _savings: Floats
+    _grid: Grid
     _levels: Floats
     _rules: list[YearRules]
 
@@ -71,47 +73,48 @@ class Optimum(PlanPolicy):
         for index, paths in self.household.by_status(status):
             choices[:, paths] = self._choose(year, index, wealth[paths], annuity_income[paths])
         spending, purchase, stock_share = choices
-        return Action(spending, stock_share, annuity_purchase=purchase, deferred_draw=0.0)
+        return Action(spending, stock_share.clip(0, 1), annuity_purchase=purchase, deferred_draw=0.0)
 
     def __repr__(self) -> str:
         return f"Optimum(spend_now={self.spend():,.0f}, certainty_equivalent={self.certainty_equivalent:,.0f})"
 
     def _choose(self, year: int, status: int, wealth: Floats, annuity_income: Floats) -> tuple[Floats, Floats, Floats]:
         """Spending, the purchase and the stock share, for paths in one status."""
-        household, rules = self.household, self._rules[year]
+        household, grid, rules = self.household, self._grid, self._rules[year]
         needs, prices = household.chain.needs[status], household.calendar.annuity_price
-        cash = household.budget(year, status, wealth + needs * annuity_income).cash
         if prices is None or rules.annuitised_share is None:
-            spending = rules.spending[status][0](cash)
-            return spending, 0 * cash, np.interp(cash - spending, self._savings, rules.stock_share[status, 0])
+            cash = household.budget(year, status, wealth).cash
+            spending = rules.spending_rules[status](cash)
+            stock_share = _read(rules.stock_share[status], grid.locate(grid.savings, cash - spending))
+            return spending, np.zeros(len(cash)), stock_share
 
-        def spending_at(level: int, paths: Array) -> Floats:
-            cash_at_level = household.budget(year, status, wealth[paths] + needs * self._levels[level]).cash
-            return rules.spending[status][level](cash_at_level)
+        cash = household.budget(year, status, wealth + needs * annuity_income).cash
+        level = self._locate_level(annuity_income)
+        spending = np.minimum(_read(rules.spending[status], grid.locate(grid.wealth, wealth), level), cash)
+        savings = cash - spending
+        annuitised_share = _read(rules.annuitised_share[status], grid.locate(grid.savings, savings), level)
+        purchase = savings * annuitised_share.clip(0, 1)
+        level = self._locate_level(annuity_income + purchase / (needs * (prices[year, status] or 1)))
+        stock_share = _read(rules.stock_share[status], grid.locate(grid.savings, savings - purchase), level)
+        return spending, purchase, stock_share
 
-        def read(table: Floats, savings: Floats, income: Floats) -> Floats:
-            shares = self._between_levels(
-                income, lambda level, paths: np.interp(savings[paths], self._savings, table[status, level])
-            )
-            return shares.clip(0, 1)
-
-        spending = np.minimum(self._between_levels(annuity_income, spending_at), cash)
-        purchase = (cash - spending) * read(rules.annuitised_share, cash - spending, annuity_income)
-        income_bought = purchase / (needs * (prices[year, status] or 1))
-        return spending, purchase, read(rules.stock_share, cash - spending - purchase, annuity_income + income_bought)
-
-    def _between_levels(self, annuity_income: Floats, at_level: Callable[[int, Array], Floats]) -> Floats:
-        """Interpolate, in a straight line, a choice that is known at each level for any paths."""
+    def _locate_level(self, annuity_income: Floats) -> Place:
         lower = np.searchsorted(self._levels[1:-1], annuity_income)
-        along = (annuity_income - self._levels[lower]) / np.diff(self._levels)[lower]
-        choice = np.zeros(len(annuity_income))
-        for level in range(lower.min(), lower.max() + 2):
-            paths = np.flatnonzero((lower == level) | (lower == level - 1))
-            if paths.size:
-                choice[paths] += np.where(lower[paths] == level, 1 - along[paths], along[paths]) * at_level(
-                    level, paths
-                )
-        return choice
+        return Place(lower, (annuity_income - self._levels[lower]) / np.diff(self._levels)[lower])
+
+
+def _read(table: Floats, amount: Place, level: Place | None = None) -> Floats:
+    """A table by level and amount, in straight lines between its points and beyond them. No level is the first."""
+
+    def along_amounts(row: Array) -> Floats:
+        index = row * table.shape[1] + amount.below
+        low = table.take(index)
+        return low + amount.along * (table.take(index + 1) - low)
+
+    if level is None:
+        return along_amounts(0)
+    lower = along_amounts(level.below)
+    return lower + level.along * (along_amounts(level.below + 1) - lower)
 
 
 def solve_household(household: Household, refinement: float = 1.0) -> Optimum:
@@ -134,16 +137,17 @@ def solve_household(household: Household, refinement: float = 1.0) -> Optimum:
         annuitised_share = None if annuitisation is None else _annuitise(grid, annuitisation, year, later)
         cash, unpaid, _ = household.budget(year, grid.statuses, wealth_with_annuity)
         spending_rules = best_spending(grid, year, cash, later)
-        rules.insert(0, YearRules(spending_rules, annuitised_share, stock_share))
 
         spending = np.empty_like(cash)
         for status, by_level in enumerate(spending_rules):
             for level, rule in enumerate(by_level):
                 spending[status, level] = rule(cash[status, level])
+        rules_with_no_annuity = [by_level[0] for by_level in spending_rules]
+        rules.insert(0, YearRules(rules_with_no_annuity, spending, annuitised_share, stock_share))
         return grid.value(year, grid.statuses, spending, unpaid, grid.interpolate(later[..., None], cash - spending))
 
     certainty_equivalent = grid.induct(step_back, len(levels))
-    optimum = Optimum(household, certainty_equivalent, time.perf_counter() - started, grid.savings, levels, rules)
+    optimum = Optimum(household, certainty_equivalent, time.perf_counter() - started, grid, levels, rules)
     if household.plan.risk_aversion < 1 and household.calendar.expense.any():
         _check_expenses_are_met(optimum)
     return optimum
