@@ -17,7 +17,6 @@ from riskpath.envs.streams import Draws
 from riskpath.errors import InputError
 from riskpath.files.disk import PathLike
 from riskpath.market.returns import portfolio_return
-from riskpath.retire.model.owners import pass_to_survivor
 from riskpath.retire.model.state import Holdings
 from riskpath.retire.model.year import budget_of, estate_after_tax, gain_share, grow, settle
 from riskpath.retire.planning import household_with_best_starts
@@ -106,7 +105,7 @@ class Retirement:
             reward += ends * household.discount * self.plan.bequest * (utility(estate) - usual)
 
         next_year = np.minimum(year + 1, household.years - 1)
-        holdings = pass_to_survivor(holdings, household.year(next_year, next_status).partner)
+        holdings, _ = household.begin(next_year, next_status, holdings)
         next_state = _packed(next_year, next_status, holdings)
         return Outcome(next_state, reward * household.discount**year, ends, np.zeros_like(ends))
 

@@ -177,7 +177,9 @@ def check(
         paths = _spend_level(household, asked.spend, draw_scenarios(household, PATHS_PER_BATCH, random))
         short = _falls_short(paths, asked.spend)
         batch[:] = paths.first_time(short)
-        lived_short = short * (paths.alive / (BATCHES * PATHS_PER_BATCH))
+        # Where one column of weights serves every path, the paths are counted first.
+        times_short = short.reshape(*paths.alive.shape, -1).sum(axis=2)
+        lived_short = times_short * paths.alive / (BATCHES * PATHS_PER_BATCH)
         income_left = net_income[year, paths.scenarios.statuses.status].clip(0, asked.spend * paths.needs)
         years_short += float(lived_short.sum())
         spent_short += float(np.sum(lived_short * income_left))

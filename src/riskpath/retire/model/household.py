@@ -20,9 +20,9 @@ from riskpath.life import LifeTable
 from riskpath.market import Returns
 from riskpath.retire.model.owners import pass_to_survivor
 from riskpath.retire.model.preferences import Preferences
-from riskpath.retire.model.state import Holdings, State
+from riskpath.retire.model.state import Holdings
 from riskpath.retire.model.statuses import Chain
-from riskpath.retire.model.year import Budget, Year, budget, pick, total_income, wealth_after_tax
+from riskpath.retire.model.year import Budget, Year, budget, pick, wealth_after_tax
 from riskpath.retire.plan import Plan
 
 _ROUNDING = 1e-12
@@ -205,13 +205,10 @@ class Household:
         scale = wealth / self.plan.wealth
         return Holdings(*(scale * amount for amount in self.opening))._replace(last_spending=last_spending)
 
-    def begin(self, year: int, status: Array, holdings: Holdings, memory: Floats | None = None) -> tuple[State, Year]:
-        """What a policy sees at the start of a year, and what is known of that year."""
+    def begin(self, year: Array, status: Array, holdings: Holdings) -> tuple[Holdings, Year]:
+        """The holdings at the start of a year, after any inheritance, and what is known of that year."""
         now = self.year(year, status)
-        holdings = pass_to_survivor(holdings, now.partner)
-        wealth = holdings.wealth
-        income = np.full(wealth.shape, total_income(holdings, now))
-        return State(self.plan.age + year, wealth, memory, status, holdings, income), now
+        return pass_to_survivor(holdings, now.partner), now
 
     def by_status(self, status: Array) -> Iterator[tuple[int, Array]]:
         """Each status that occurs among some paths, and an index of the paths that are in it."""

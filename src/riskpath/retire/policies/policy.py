@@ -11,7 +11,7 @@ from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError
 from riskpath.retire.model.household import Household
 from riskpath.retire.model.state import Action, Flows, Holdings, State
-from riskpath.retire.model.year import Year, settle
+from riskpath.retire.model.year import Year, settle, total_income
 from riskpath.retire.plan import Plan
 
 Policy: TypeAlias = Callable[[State], Action | Floats]
@@ -30,19 +30,19 @@ def decide(
     household: Household, policy: Policy, year: int, status: Array, holdings: Holdings, memory: Floats | None = None
 ) -> Decision:
     """Ask a policy, and hold its answer to what can be done: no borrowing and no short sales."""
-    state, now = household.begin(year, status, holdings, memory)
-    assert state.holdings is not None
+    holdings, now = household.begin(year, status, holdings)
     if isinstance(policy, PlanPolicy) and policy.household is household:
-        action = policy.act(year, status, state.holdings, now, memory)
+        action = policy.act(year, status, holdings, now, memory)
     else:
+        wealth = holdings.wealth
+        income = np.full(wealth.shape, total_income(holdings, now))
+        state = State(household.plan.age + year, wealth, memory, status, holdings, income)
         action = _checked(policy(state), state)
     if action.stock_share is None or not household.returns.has_choice:
         action = action._replace(stock_share=household.steady_share)
     else:
         action = action._replace(stock_share=np.minimum(np.maximum(action.stock_share, 0), 1))
-    if np.isnan(np.sum(action.spending) + np.sum(action.stock_share)):
-        raise _not_a_number(state)
-    return Decision(action, *settle(state.holdings, action, now), now)
+    return Decision(action, *settle(holdings, action, now), now)
 
 
 def _checked(answer: Action | Floats, state: State) -> Action:
@@ -51,19 +51,16 @@ def _checked(answer: Action | Floats, state: State) -> Action:
     for name, figure in action._asdict().items():
         if name == "memory" or figure is None:
             continue
-        if np.shape(figure) not in ((), (1,), state.wealth.shape):
+        figure = np.asarray(figure)
+        if figure.shape not in ((), (1,), state.wealth.shape):
             raise InputError(f"the policy's {name} at age {state.age} must be one number, or one for each wealth.")
         if np.isnan(figure).any():
-            raise _not_a_number(state)
+            raise InputError(f"the policy's {name} at age {state.age} is not a number.")
     return action._replace(
         annuity_purchase=np.maximum(action.annuity_purchase, 0),
         converted_share=np.clip(action.converted_share, 0, 1),
         tax_free_share=np.clip(action.tax_free_share, 0, 1),
     )
-
-
-def _not_a_number(state: State) -> InputError:
-    return InputError(f"the policy's answer at age {state.age} is not a number.")
 
 
 class PlanPolicy(ABC):
@@ -89,14 +86,12 @@ class PlanPolicy(ABC):
         year = household.year_of(state.age)
         wealth = np.atleast_1d(np.asarray(state.wealth, float))
         status = np.broadcast_to(state.status, wealth.shape)
-        holdings = state.holdings
-        if holdings is None or household.calendar.tax is None or not np.array_equal(holdings.wealth, wealth):
-            # The state came with wealth alone, or its wealth was changed to ask what would then be done.
-            carried = {} if holdings is None else {"annuity_income": holdings.annuity_income}
-            carried |= {} if holdings is None else {"last_spending": holdings.last_spending}
+        holdings = state.holdings or household.holdings_with(wealth, year)
+        if household.calendar.tax is None or not np.array_equal(holdings.wealth, wealth):
+            # This policy knows no accounts, or the state's wealth was changed to ask what would then be done.
+            carried = {"annuity_income": holdings.annuity_income, "last_spending": holdings.last_spending}
             holdings = household.holdings_with(wealth, year)._replace(**carried)
-        begun, now = household.begin(year, status, holdings)
-        return self.act(year, status, begun.holdings or holdings, now, state.memory)
+        return self.act(year, status, *household.begin(year, status, holdings), state.memory)
 
     def spend(self, age: int | None = None, wealth: ArrayLike | None = None, alive: str = "both") -> Array:
         """Find the spending for a year: income included, after any tax, and in today's prices.
@@ -137,7 +132,7 @@ class PlanPolicy(ABC):
         first_payment = 0.0
         if now.annuity_price is not None:
             first_payment = flows.annuity_purchase / np.where(now.annuity_price > 0, now.annuity_price, 1)
-        opening = self.household.begin(*self._situation(age, wealth, alive))[0].holdings or after
+        opening, _ = self.household.begin(*self._situation(age, wealth, alive))
         figures = {
             "spend": flows.spending,
             "income": now.income,

@@ -6,15 +6,16 @@ from K tilts q_k, and a path has the weight p / mean(q_k), which can never excee
 error comes from independent batches.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from riskpath.arrays import Floats
+from riskpath.arrays import Array, Floats
 from riskpath.retire.model.household import Household
 from riskpath.retire.model.year import estate_after_tax
 from riskpath.retire.policies.policy import Policy
-from riskpath.retire.scoring.simulate import Scenarios, draw_outcomes, draw_statuses, simulate
+from riskpath.retire.scoring.simulate import Scenarios, draw_outcomes, draw_statuses, live
 
 BATCHES = 10
 _MOST_TILT_IN_DEVIATIONS = 0.8
@@ -22,11 +23,10 @@ _MOST_TILT_IN_DEVIATIONS = 0.8
 
 
 class WeightedLives(NamedTuple):
-    """Scenarios, and by year and path what the utility of spending and that of the estate count for."""
+    """Scenarios, and by year and path the discounted weight of someone being alive, with all oversampling undone."""
 
     scenarios: Scenarios
-    spending_weight: Floats
-    estate_weight: Floats
+    weight: Floats
 
 
 def draw_weighted_lives(household: Household, count: int, random: np.random.Generator) -> WeightedLives:
@@ -41,19 +41,20 @@ def draw_weighted_lives(household: Household, count: int, random: np.random.Gene
     outcomes = np.hstack([draw_outcomes(household, per_tilt, random, tilt) for _ in range(BATCHES) for tilt in tilts])
     statuses = draw_statuses(household, outcomes.shape[1], random, batches=BATCHES, oversample=True)
 
-    mixture = np.ones(outcomes.shape)
-    for tilt in tilts[1:]:
-        mixture += np.cumprod((returns.tilted(share, tilt) / returns.probability)[outcomes], axis=0)
-    likelihood = (1 / mixture).reshape(household.years, BATCHES, -1)
-    likelihood /= likelihood.mean(axis=2, keepdims=True)
+    weight = np.array(list(_likelihoods(household, outcomes, tilts)))
+    weight *= household.discount ** np.arange(household.years)[:, None] * statuses.alive
+    return WeightedLives(Scenarios(returns, outcomes, statuses), weight)
 
-    year = np.arange(household.years)[:, None]
-    weight = likelihood.reshape(outcomes.shape) * (household.discount**year * statuses.alive)
-    return WeightedLives(
-        Scenarios(returns, outcomes, statuses),
-        weight * household.status_weight[statuses.status],
-        weight * household.estate_weight[year, statuses.status],
-    )
+
+def _likelihoods(household: Household, outcomes: Array, tilts: list[float]) -> Iterator[Floats]:
+    """For each year, the weight of each path's returns so far. Within a batch the weights average 1."""
+    returns = household.returns
+    yearly_ratios = np.array([returns.tilted(household.steady_share, tilt) / returns.probability for tilt in tilts])
+    ratios = np.ones((len(tilts), outcomes.shape[1]))
+    for outcome in outcomes:
+        ratios *= yearly_ratios.take(outcome, axis=1)
+        by_batch = 1 / ratios.sum(axis=0).reshape(BATCHES, -1)
+        yield (by_batch / by_batch.mean(axis=1, keepdims=True)).ravel()
 
 
 def value_by_sampling(household: Household, policy: Policy, lives: WeightedLives) -> Floats | None:
@@ -61,24 +62,27 @@ def value_by_sampling(household: Household, policy: Policy, lives: WeightedLives
 
     Their mean is the certainty equivalent of all the lives together, and their scatter gives its error.
     """
-    paths = simulate(household, policy, lives.scenarios)
     preferences = household.preferences
     utility = preferences.utility()
-    total_utility = np.zeros(lives.spending_weight.shape[1])
-    for year, flows in enumerate(paths.flows):
-        now = household.year(year, lives.scenarios.statuses.status[year])
-        spending = _where_it_counts(household, flows.spending, lives.spending_weight[year])
+    total_utility, total_weight = np.zeros((2, lives.weight.shape[1]))
+    for year, (now, flows, holdings) in enumerate(live(household, policy, lives.scenarios)):
+        status = lives.scenarios.statuses.status[year]
+        weight = lives.weight[year] * household.status_weight[status]
+        spending = _where_it_counts(household, flows.spending, weight)
         if spending is None:
             return None
-        total_utility += lives.spending_weight[year] * preferences.year_utility(spending, flows.unpaid, now.needs)
+        total_utility += weight * preferences.year_utility(spending, flows.unpaid, now.needs)
+        total_weight += weight
         if household.plan.bequest:
-            bequeathed = preferences.estate_as_spending(estate_after_tax(paths.holdings[year + 1], now))
-            estate = _where_it_counts(household, bequeathed, lives.estate_weight[year])
+            weight = lives.weight[year] * household.estate_weight[year, status]
+            estate = _where_it_counts(
+                household, preferences.estate_as_spending(estate_after_tax(holdings, now)), weight
+            )
             if estate is None:
                 return None
-            total_utility += lives.estate_weight[year] * utility(estate)
+            total_utility += weight * utility(estate)
+            total_weight += weight
 
-    total_weight = (lives.spending_weight + lives.estate_weight).sum(axis=0)
     by_batch = total_utility.reshape(BATCHES, -1).sum(axis=1) / total_weight.reshape(BATCHES, -1).sum(axis=1)
     equivalent = float(utility.inverse(by_batch.mean()))
     if not equivalent:
@@ -91,5 +95,6 @@ def value_by_sampling(household: Household, policy: Policy, lives: WeightedLives
 
 def _where_it_counts(household: Household, amounts: Floats, weight: Floats) -> Floats | None:
     """The amounts, made harmless on paths with no weight; None if one that has weight is nothing."""
-    amounts = np.where(weight > 0, amounts, household.typical_spending)
+    if not weight.all():
+        amounts = np.where(weight > 0, amounts, household.typical_spending)
     return amounts if amounts.min() > household.negligible_amount else None

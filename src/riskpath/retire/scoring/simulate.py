@@ -3,6 +3,7 @@
 A change of status is drawn. The last death never is: it enters as a weight, the chance that someone is still alive.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from riskpath.market import Returns
 from riskpath.market.returns import portfolio_return
 from riskpath.retire.model.household import Household
 from riskpath.retire.model.state import Flows, Holdings
-from riskpath.retire.model.year import grow
+from riskpath.retire.model.year import Year, grow
 from riskpath.retire.policies.policy import Policy, decide
 
 _LEAST_CHANCE_OF_A_MOVE = 0.02
@@ -166,16 +167,26 @@ def _evenly_spread(group: Array, random: np.random.Generator) -> Floats:
     return (rank + random.random(len(sizes))[group]) / sizes[group]
 
 
-def simulate(household: Household, policy: Policy, scenarios: Scenarios) -> Paths:
-    """Live by a policy from today, through as many years as the scenarios have."""
-    returns, count = scenarios.returns, scenarios.outcomes.shape[1]
+def live(household: Household, policy: Policy, scenarios: Scenarios) -> Iterator[tuple[Year, Flows, Holdings]]:
+    """Live by a policy from today. Each year of the scenarios gives its flows, and the holdings at its end."""
+    returns, memory = scenarios.returns, None
     statuses = np.broadcast_to(scenarios.statuses.status, scenarios.outcomes.shape)
-    holdings = [household.holdings_with(np.full(count, household.plan.wealth))]
-    flows, memory = [], None
+    holdings = _opening(household, scenarios)
     for year, (outcome, status) in enumerate(zip(scenarios.outcomes, statuses, strict=True)):
-        decision = decide(household, policy, year, status, holdings[-1], memory)
-        gross_return = portfolio_return(returns.stocks[outcome], returns.bonds[outcome], decision.action.stock_share)
-        holdings.append(grow(decision.holdings, gross_return, decision.now))
-        flows.append(decision.flows)
-        memory = decision.action.memory
-    return Paths(household, scenarios, flows, holdings)
+        action, flows, holdings, now = decide(household, policy, year, status, holdings, memory)
+        if np.ndim(action.stock_share) == 0:
+            gross_return = returns.portfolio(action.stock_share).take(outcome)
+        else:
+            gross_return = portfolio_return(returns.stocks[outcome], returns.bonds[outcome], action.stock_share)
+        holdings, memory = grow(holdings, gross_return, now), action.memory
+        yield now, flows, holdings
+
+
+def simulate(household: Household, policy: Policy, scenarios: Scenarios) -> Paths:
+    """`live`, and keep every year."""
+    _, flows, holdings = zip(*live(household, policy, scenarios), strict=True)
+    return Paths(household, scenarios, list(flows), [_opening(household, scenarios), *holdings])
+
+
+def _opening(household: Household, scenarios: Scenarios) -> Holdings:
+    return household.holdings_with(np.full(scenarios.outcomes.shape[1], household.plan.wealth))

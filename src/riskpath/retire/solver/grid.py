@@ -15,7 +15,7 @@ than a lognormal. Tables run by status, level of annuity income, and wealth or s
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -209,6 +209,7 @@ class Grid:
         return Continuation(self.expect(mixed), utility)
 
 
+@lru_cache(maxsize=8)
 def make_grid(household: Household, stock_share: float | None = None, refinement: float = 1.0) -> Grid:
     """Make a grid that spans all of a household's amounts.
 
