@@ -1,4 +1,4 @@
-"""What release 0.1.0 wrote still opens, and answers as that release did. The expected figures are its own."""
+"""What each release wrote still opens, and answers as that release did. The expected figures are its own."""
 
 import dataclasses
 import shutil
@@ -59,6 +59,17 @@ def test_a_couple_whose_plan_is_now_refused_or_read_otherwise(tmp_path):
     assert (summary["required_from_age"], summary["certainty_equivalent"]) == (73, pytest.approx(65_266.92, rel=1e-5))
     with pytest.raises(InputError, match="larger"):
         Plan(**first.plan.model_dump())
+
+
+def test_a_couple_with_their_own_accounts_in_format_2():
+    loaded = retire.load_policy(STORED / "owners-format-2.safetensors")
+    answers = loaded.spend(), loaded.spend(107, 2e5, "partner"), loaded.stock_share(), loaded.actions()["from_taxable"]
+    assert answers == pytest.approx((107_693.89, 53_580.37, 0.768427, 32_772.73), rel=1e-5)
+
+
+def test_a_run_with_a_partner_and_an_expense_keeps_its_name_though_both_have_gained_a_key():
+    plan = Plan(age=70, wealth=8e5, partner={"age": 68, "sex": "male"}, expense=5000)
+    assert Settings().run_name(plan) == "1fc697861a1cde3774b7cceba6d2c227"
 
 
 def test_a_model_saved_today_keeps_todays_start_age(tmp_path):

@@ -19,8 +19,8 @@ _LEARNERS = {
 }
 _ACCOUNTS = {
     "from_taxable": "the taxable account",
-    "from_deferred": "the tax-deferred account",
     "from_tax_free": "the tax-free account",
+    "from_deferred": "the tax-deferred account",
 }
 _SMALL_CHANGE, _SMALLEST_ANNUITY = 0.001, 0.01
 """Of the year's spending: smaller moves of money, and smaller premiums, are not worth an instruction."""
@@ -180,6 +180,8 @@ def _moves(plan: Plan, actions: dict[str, float]) -> list[str]:
             told.append(f"Take {money(amount)} from {account}{rate}.")
         elif amount < -least:
             told.append(f"Put {money(-amount)} into {account}.")
+    if actions["required_distribution"] > least:
+        told.append(f"That meets the required distribution of {money(actions['required_distribution'])}.")
     if actions["convert"] > least:
         told.append(f"Convert {money(actions['convert'])} from the tax-deferred account to the tax-free one.")
     partners, total = actions["from_partner_deferred"], actions["from_deferred"] + actions["convert"]
@@ -194,9 +196,7 @@ def _moves(plan: Plan, actions: dict[str, float]) -> list[str]:
 
 def _tax(plan: Plan, actions: dict[str, float]) -> list[str]:
     told, accounts, start = [], plan.household_accounts, required_start(plan)
-    if actions["required_distribution"]:
-        told.append(f"That meets the required distribution of {money(actions['required_distribution'])}.")
-    elif start and accounts and accounts.deferred:
+    if start and accounts and accounts.deferred and not actions["required_distribution"]:
         told.append(f"No distribution is required this year. They are required {start}.")
     if start and accounts and accounts.deferred and plan.partner and not plan.partner.accounts:
         told.append(
