@@ -53,6 +53,18 @@ def load(page, path):
     return settled(page)
 
 
+def test_a_partners_accounts_and_a_mortgage_have_fields(page, write, tmp_path):
+    text = (
+        'age = 66\nexpense = { amount = 9000, to_age = 75, indexed = false }\n[partner]\nage = 78\nsex = "male"\n'
+        'accounts.deferred = 1e6\n[tax]\nbrackets = [[0, 0.2]]\nrequired_distributions = "irs"'
+    )
+    load(page, write("loaded.toml", text))
+    expect(page.locator("body")).to_contain_text("required distribution of 45,455")
+    expect(page.get_by_label("Partner's own, deferred")).to_have_value("1,000,000")
+    plan = retire.load(download(page, "Download the plan", tmp_path / "plan.toml"))
+    assert (plan.partner.accounts.deferred, plan.wealth, plan.expense[0].indexed) == (1e6, 1e6, False)
+
+
 def test_fill_in_change_compare_download_and_reload(page, riskpath, tmp_path):
     page.get_by_label("Your age").fill("67")
     page.get_by_label("Your sex").select_option("female")

@@ -64,7 +64,7 @@ export function currentPlan() {
 
 export function loadPlan(plan) {
   for (const part of ["partner", "annuity", "accounts"]) switchOf(part).checked = part in plan;
-  if (plan.tax && !plan.accounts) [switchOf("accounts").checked, plan.accounts] = [true, { taxable: 0 }];
+  if ((plan.tax || plan.partner?.accounts) && !plan.accounts) [switchOf("accounts").checked, plan.accounts] = [true, { taxable: 0 }];
   market.value = plan.market?.history ? "history" : plan.market?.stocks ? "mix" : "blend";
   for (const list of ["income", "expense"]) {
     rowsOf(list).forEach(row => row.remove());
