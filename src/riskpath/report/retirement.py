@@ -114,8 +114,12 @@ def check_page(check: Check, name: str = "your plan", *, full: bool = True) -> P
 
 
 def answer_page(plan: Plan, answer: dict[str, Any]) -> Page:
+    """What a saved model says at one age and wealth."""
+    titles = {"from_partner_deferred": "Drawn or converted from your partner's deferred"}
+    if not plan.household_accounts:
+        titles["from_tax_free"] = "From savings"
     rows = [
-        [name.replace("_", " ").capitalize(), money(amount)]
+        [titles.get(name, name.replace("_", " ").capitalize()), money(amount)]
         for name, amount in answer["actions"].items()
         if abs(amount) >= 1
     ]

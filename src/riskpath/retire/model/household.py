@@ -94,7 +94,7 @@ class Household:
     def wealth_after_tax(self) -> float:
         """Today's savings, less about what drawing them will cost in tax."""
         today = self.holdings_with(np.array([self.plan.wealth]))
-        return float(wealth_after_tax(today, self.year(0, np.zeros(1, int)))[0])
+        return float(wealth_after_tax(today, pick(self.calendar, 0, np.zeros(1, int)))[0])
 
     @cached_property
     def typical_spending(self) -> float:
