@@ -40,7 +40,12 @@ def test_a_vector_of_one_is_the_single_form_and_resets_as_gymnasium_does(name):
         {},
         {"risk_aversion": 1, "bequest": 5, "bequest_threshold": 20_000, "time_preference": 0.02},
         {"income": [], "risk_aversion": 1, "partner": {"age": 70, "sex": "female"}},
-        {"accounts": {"deferred": 2e5, "taxable": 1e5}, "tax": {"brackets": [(0, 0.2)]}, "annuity": {"rate": 0.01}},
+        {
+            "accounts": {"deferred": 2e5, "taxable": 1e5},
+            "tax": {"brackets": [(0, 0.2)]},
+            "annuity": {"rate": 0.01},
+            "income": 60_000,
+        },
     ],
 )
 def test_mean_reward_is_the_utility_that_is_scored(changes):
