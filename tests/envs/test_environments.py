@@ -43,8 +43,8 @@ def test_a_vector_of_one_is_the_single_form_and_resets_as_gymnasium_does(name):
         {
             "accounts": {"deferred": 2e5, "taxable": 1e5},
             "tax": {"brackets": [(0, 0.2)]},
-            "annuity": {"rate": 0.01},
-            "income": 60_000,
+            "annuity": {"rate": 0.01, "load": 0.2},
+            "income": 8000,
         },
     ],
 )
