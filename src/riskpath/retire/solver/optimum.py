@@ -9,6 +9,7 @@ and levels of annuity income take each step together.
 """
 
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ import numpy as np
 
 from riskpath.arrays import Array, Floats
 from riskpath.errors import InputError
+from riskpath.parallel import serial_blas
 from riskpath.retire.model.household import Household
 from riskpath.retire.model.state import Action, Holdings
 from riskpath.retire.model.year import Year, wealth_after_tax
@@ -146,7 +148,9 @@ def solve_household(household: Household, refinement: float = 1.0) -> Optimum:
         rules.insert(0, YearRules(rules_with_no_annuity, spending, annuitised_share, stock_share))
         return grid.value(year, grid.statuses, spending, unpaid, grid.interpolate(later[..., None], cash - spending))
 
-    certainty_equivalent = grid.induct(step_back, len(levels))
+    # Only the tables for annuities are large enough to wake BLAS's threads, which would stall on a busy machine.
+    with nullcontext() if annuitisation is None else serial_blas():
+        certainty_equivalent = grid.induct(step_back, len(levels))
     optimum = Optimum(household, certainty_equivalent, time.perf_counter() - started, grid, levels, rules)
     if household.plan.risk_aversion < 1 and household.calendar.expense.any():
         _check_expenses_are_met(optimum)
