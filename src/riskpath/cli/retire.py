@@ -89,6 +89,7 @@ def learn(
 ) -> None:
     """Learn a policy by simulation, and score it against the optimum. Run it again to resume after an interruption."""
     from riskpath import retire
+    from riskpath.report.advice import shortfall
     from riskpath.report.retirement import plan_page
     from riskpath.retire.learners.settings import Settings
 
@@ -99,7 +100,7 @@ def learn(
         with progress_bar("Learning") as progress:
             learned = retire.learn(chosen, method, rounds=rounds, seed=seed, checkpoint=kept, progress=progress)
         if not learned.succeeded:
-            warn("learning fell more than 1% short of the optimum. Do not act on it: use `riskpath retire plan`.")
+            warn(f"learning fell short. {shortfall(learned)}")
         if learned.passes_optimum:
             warn("the learned policy beats the optimum by more than the error of either, so one of them is wrong.")
         if out is not None and is_table_path(out):
@@ -155,17 +156,17 @@ def spend(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model saved by `retire learn --out`.")],
     age: Age = None,
     wealth: Wealth = None,
-    alive: Annotated[str, typer.Option(metavar="both|self|partner", help="For a couple.")] = "both",
+    alive: Annotated[str, typer.Option(metavar="both|self|partner", help="For a couple. --age stays yours.")] = "both",
     as_json: Json = False,
     seed: Seed = 0,
 ) -> None:
     """Ask a saved model what to spend at an age and wealth."""
     from riskpath import retire
     from riskpath.report.retirement import answer_page
-    from riskpath.retire.plan import Standing
+    from riskpath.retire.plan import Question
 
     saved = retire.load_policy(model)
-    now = Standing(age=age or saved.plan.age, wealth=wealth or saved.plan.wealth)
+    now = Question(age=age or saved.plan.age, wealth=wealth or saved.plan.wealth)
     asked: dict[str, Any] = now.model_dump() | {"alive": alive.lower()}
     if saved.plan.household_accounts or saved.plan.annuity:
         warn("savings are taken to be shared among accounts as they were, with no annuity. To be exact, plan again.")

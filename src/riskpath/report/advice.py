@@ -48,6 +48,13 @@ def this_year(advice: Advice) -> list[str]:
     return told + _survivors(advice)
 
 
+def shortfall(advice: Advice) -> str:
+    """Why advice that has not `succeeded` is unfit to act on, and what to do instead."""
+    if advice.optimum is None:
+        return "Do not act on these figures: they can leave nothing to spend, or nothing for a bequest."
+    return "Do not act on these figures: use the exact plan, from `riskpath retire plan`."
+
+
 def standing(advice: Advice) -> list[str]:
     """How the advice was found, and how good it is."""
     training, optimum, gain = advice.training, advice.optimum, advice.gain
@@ -55,7 +62,7 @@ def standing(advice: Advice) -> list[str]:
         return ["This is the exact optimum."]
     told = []
     if not advice.succeeded:
-        told.append("LEARNING FELL SHORT. Do not act on these figures: use the exact plan, from `retire plan`.")
+        told.append(f"LEARNING FELL SHORT. {shortfall(advice)}")
     if advice.passes_optimum:
         told.append("THIS BEATS THE OPTIMUM by more than the error of either, so one is wrong. Do not rely on them.")
     how = f"{_LEARNERS[training.settings.method]} It took {training.seconds:.0f} seconds"
@@ -174,18 +181,25 @@ def _moves(plan: Plan, actions: dict[str, float]) -> list[str]:
     if not plan.household_accounts:
         moves = {"savings": sum(moves.values())}
     told = []
+    required = actions["required_distribution"]
+    contribution = required - actions["from_deferred"]
+    if required > least and contribution > least:
+        del moves[_ACCOUNTS["from_deferred"]]
+        told.append(f"Put {money(contribution)} into the earner's tax-deferred account.")
+        told.append(f"Take {money(required)} from the other's, as a required distribution.")
+        required = 0.0
     for account, amount in moves.items():
         rate = f" ({amount / plan.wealth:.1%})" if account == "savings" and plan.wealth else ""
         if amount > least:
             told.append(f"Take {money(amount)} from {account}{rate}.")
         elif amount < -least:
             told.append(f"Put {money(-amount)} into {account}.")
-    if actions["required_distribution"] > least:
-        told.append(f"That meets the required distribution of {money(actions['required_distribution'])}.")
+    if required > least:
+        told.append(f"That meets the required distribution of {money(required)}.")
     if actions["convert"] > least:
         told.append(f"Convert {money(actions['convert'])} from the tax-deferred account to the tax-free one.")
     partners, total = actions["from_partner_deferred"], actions["from_deferred"] + actions["convert"]
-    if plan.partner and plan.partner.accounts and abs(total) > least:
+    if plan.partner and plan.partner.accounts and abs(total) > least and _ACCOUNTS["from_deferred"] in moves:
         verb = "leaves" if total > 0 else "enters"
         told.append(
             f"Of what {verb} the tax-deferred accounts, {money(abs(partners))} is your partner's and "

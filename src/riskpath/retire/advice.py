@@ -83,9 +83,12 @@ class Advice(PlanPolicy, Result):
         """The optimum, or what was learned. Should learning lose to the tuned rule, it is the rule."""
         if self.training is None:
             return self.optimum or solve_household(self.household)
-        if self.training.tuned_rule and self.gain and self.gain.value < 1:
-            return self.training.tuned_rule
-        return self.training.policy
+        rule = self.training.tuned_rule
+        if rule is None:
+            return self.training.policy
+        # There is no gain where one of the two can leave nothing, and then the other is the better.
+        rule_is_better = self.gain.value < 1 if self.gain else self._evaluator.sampled_value(rule) is not None
+        return rule if rule_is_better else self.training.policy
 
     @property
     def tells_accounts_apart(self) -> bool:
@@ -129,8 +132,10 @@ class Advice(PlanPolicy, Result):
 
     @property
     def succeeded(self) -> bool:
-        """Whether it is fit to act on: within 1% of any known optimum."""
-        return self.optimum is None or (self.efficiency or 0) >= LEAST_EFFICIENCY
+        """Whether it is fit to act on: within 1% of any known optimum, and otherwise never leaving nothing."""
+        if self.optimum is None:
+            return self._worth is not None
+        return (self.efficiency or 0) >= LEAST_EFFICIENCY
 
     @property
     def passes_optimum(self) -> bool:

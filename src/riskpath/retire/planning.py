@@ -188,6 +188,9 @@ def compare(plan: Plan, policies: Mapping[str, Policy] | None = None, *, seed: i
     optimum = next((policy for policy in given if policy.plan == household.plan), None)
     if optimum is None and household.is_solvable:
         optimum = solve_household(household)
+    evaluator = Evaluator(household, seed)
     if policies is None:
-        policies = {**({"optimal": optimum} if optimum else {}), **rules_for(household)}
-    return score_policies(Evaluator(household, seed), policies, optimum)
+        return score_policies(evaluator, {**({"optimal": optimum} if optimum else {}), **rules_for(household)}, optimum)
+    # Scored against itself alone, a policy would seem to cost nothing.
+    rivals = () if optimum else rules_for(household).values()
+    return score_policies(evaluator, policies, optimum, rivals)

@@ -37,7 +37,9 @@ class Direct:
             else Pathwise(widened(LARGE, household), household.plan.risk_aversion)
         )
         self._architecture = self._objective.architecture
-        self._bridge = bridge_of(household, self._architecture.horizons)
+        # Whole lives give no gradient once they reach nothing, so with no income to fall back on they must not.
+        counts_threshold = wealth_is_whole_state or bool(household.income[1:].all())
+        self._bridge = bridge_of(household, self._architecture.horizons, counts_threshold)
         self._step_sizes = cosine_steps(self._objective.peak_step, rounds, self._objective.steps_per_round)
 
     def start(self, random: np.random.Generator) -> Arrays:

@@ -45,7 +45,7 @@ def partner_balances(holdings: Holdings, flows: Flows, partner: PartnerYear) -> 
     voluntary = xp.maximum(flows.deferred_draw - flows.required_distribution, 0)
     asked_of_partner = voluntary - (1 - partner.is_older) * you_can_give
     from_partner = xp.minimum(xp.maximum(asked_of_partner, 0), partner_can_give)
-    contributed = partner.contribution_share * xp.maximum(-flows.deferred_draw, 0)
+    contributed = partner.contribution_share * xp.maximum(flows.required_distribution - flows.deferred_draw, 0)
 
     # A conversion stays with its owner, and a withdrawal falls on both in proportion.
     share_of_conversion = from_partner / (voluntary + _TINY)

@@ -151,9 +151,15 @@ def required_distribution(holdings: Holdings, now: Year) -> Array:
 
 
 def least_draw(holdings: Holdings, now: Year) -> Array:
-    """The required distribution or, where there is none, minus the most that may be contributed."""
+    """The required distributions, less the most that an owner who has none may contribute."""
+    return required_distribution(holdings, now) - now.contribution_room
+
+
+def asking_for_net_draw(net_draw: Array, holdings: Holdings, now: Year) -> Array:
+    """The `deferred_draw` of an action under which this much leaves the deferred accounts, after contributions."""
     required = required_distribution(holdings, now)
-    return namespace(required).where(required > _TINY, required, -now.contribution_room)
+    is_contributing = (net_draw < required) & (now.contribution_room > 0)
+    return namespace(net_draw).where(is_contributing, net_draw - required, net_draw)
 
 
 def draw_to_raise(amount: Array, holdings: Holdings, now: Year, tax: TaxLaw) -> Array:
@@ -247,13 +253,15 @@ def _funded(flows: Flows, holdings: Holdings, action: Action, now: Year, tax: Ta
     draw = action.deferred_draw
     if draw is None:
         draw = xp.maximum(draw_to_raise(need - taxable_after_tax, holdings, now, tax), 0)
+    required = required_distribution(holdings, now)
+    # Asking for less than is required contributes nothing. Only a negative draw does.
+    draw = xp.where(draw < required, required + xp.minimum(draw, 0), draw)
     unavoidable = draw_to_raise(need - taxable_after_tax - holdings.tax_free, holdings, now, tax)
     draw = xp.maximum(draw, xp.maximum(least_draw(holdings, now), unavoidable))
     draw = xp.minimum(draw, holdings.deferred)
     income_tax = tax.income_tax(now.taxable_income + draw)
     surplus = total_income(holdings, now) + draw - income_tax - need
 
-    required = required_distribution(holdings, now)
     conversion = action.converted_share * xp.maximum(draw - required, 0)
     withdrawal = action.tax_free_share * xp.maximum(-surplus, 0)
     to_tax_free = xp.minimum(conversion - withdrawal, surplus + taxable_after_tax)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from riskpath.errors import InputError
-from riskpath.files.specification import Amount, Number, Share, Specification, between, fold_keys, within
+from riskpath.files.specification import Amount, Number, Share, Specification, Whole, between, fold_keys, within
 from riskpath.life import LifeTable, Mortality, Sex
 from riskpath.life.mortality import Age, AgeOutsideTable
 from riskpath.market import Market
@@ -15,16 +15,18 @@ from riskpath.retire.plan.terms import Accounts, Annuity, Expense, Flow, Income,
 MAX_FLOWS = 500
 
 
-class Standing(Specification):
-    """Where someone stands at the start of a year. `wealth` leaves out that year's income."""
+class Question(Specification):
+    """What a policy is asked about. Your age dates the year, so it may pass any life's while a partner lives."""
 
-    age: Age
+    age: Whole
     wealth: Amount
 
 
-class Plan(Standing):
-    """A household's retirement. Money is real."""
+class Plan(Specification):
+    """A household's retirement. Money is real, and `wealth` leaves out this year's income."""
 
+    age: Age
+    wealth: Amount
     sex: Sex | None = None
     risk_aversion: Number = 3.0
     time_preference: Annotated[Number, between(-0.1, 0.24, rate=True)] = 0.0

@@ -47,11 +47,15 @@ class Bridge(NamedTuple):
     age_inputs: Array
 
 
-def bridge_of(household: Household, horizons: Sequence[int] | None = None) -> Bridge:
-    """Work out the rule's tables, for these numbers of years ahead or else for every horizon."""
+def bridge_of(household: Household, horizons: Sequence[int] | None = None, counts_threshold: bool = True) -> Bridge:
+    """Work out the rule's tables, for these numbers of years ahead or else for every horizon.
+
+    With `counts_threshold`, the bequest threshold counts as income of the estate, so the rule may spend everything.
+    """
     years = household.years
     last_years = np.minimum(np.arange(years)[:, None] + np.array(horizons or range(years)), years - 1)
-    by_status = [_bridge_in_status(household, projection, last_years) for projection in household.projections]
+    threshold = household.plan.bequest_threshold if counts_threshold else 0.0
+    by_status = [_bridge_in_status(household, each, last_years, threshold) for each in household.projections]
     bridge = Bridge(*(np.stack(tables, axis=-1) for tables in zip(*by_status, strict=True)))
     if bridge.future_expenses.any():
         return bridge
@@ -70,7 +74,7 @@ def bridged_spending(cash: Array, bridge: Bridge, stretch: Array = (1.0, 1.0)) -
     return xp.minimum(bridge.floor + level, cash)
 
 
-def _bridge_in_status(household: Household, projection: Projection, last_years: Array) -> Bridge:
+def _bridge_in_status(household: Household, projection: Projection, last_years: Array, threshold: float) -> Bridge:
     """Square tables here run by this year and a later one. `last_years` picks the horizons out of them."""
     years, unit = household.years, household.typical_spending
     ahead = np.arange(years) - np.arange(years)[:, None]
@@ -84,7 +88,7 @@ def _bridge_in_status(household: Household, projection: Projection, last_years: 
     income = projection.income / unit
     net_income = income - projection.expense / unit
     annuity_factor = to_horizons(survival * discount + estate)
-    future_income = to_horizons(discount * np.maximum(net_income, 0) + estate * household.plan.bequest_threshold / unit)
+    future_income = to_horizons(discount * np.maximum(net_income, 0) + estate * threshold / unit)
     future_expenses = to_horizons(survival * discount * np.maximum(-net_income, 0))
 
     life_annuity = annuity_factor[:, -1]

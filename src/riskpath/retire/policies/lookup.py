@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from riskpath.arrays import Floats
+from riskpath.errors import InputError
 from riskpath.retire.policies.policy import PlanPolicy
 
 _MULTIPLES = (0.1, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 3)
@@ -37,6 +38,8 @@ def lookup_table(policy: PlanPolicy) -> dict[str, list[Any]]:
     >>> table["age"][4], table["wealth"][4], round(table["spending"][4], -2)
     (60, 1000000.0, 64700.0)
     """
+    if not isinstance(policy, PlanPolicy):
+        raise InputError("must be the optimum, a rule or advice, since a plain function has no plan.", "policy")
     levels = wealth_levels(policy)
     columns: dict[str, list[Any]] = {"age": [], "wealth": [], "spending": [], "stock_share": []}
     for age in policy.household.life.ages:

@@ -15,7 +15,7 @@ from riskpath.arrays import Array, Floats, namespace
 from riskpath.learn.network import Weights, forward, initial_weights
 from riskpath.retire.model.household import Household
 from riskpath.retire.model.state import Action, Holdings
-from riskpath.retire.model.year import Year, least_draw, pick
+from riskpath.retire.model.year import Year, asking_for_net_draw, least_draw, pick
 from riskpath.retire.policies.bridging import Bridge, bridged_spending
 from riskpath.retire.policies.features import Situation
 from riskpath.retire.policies.policy import PlanPolicy
@@ -120,8 +120,9 @@ def action_from(outputs: Array, seen: Situation, bound: Bound, held_fixed: Calla
     log_target = outputs[4] + (_FIRST_TARGET_SLOPE + outputs[5]) * xp.log(held_fixed(seen.steady_income))
     wanted_draw = xp.exp(xp.clip(log_target, -_WIDEST_LOG_TARGET, _WIDEST_LOG_TARGET)) - now.taxable_income / unit
     least, most = least_draw(seen.holdings, now) / unit, seen.holdings.deferred / unit
+    net_draw = unit * bound(wanted_draw, least, most, _STIFFNESS / (seen.steady_income + seen.bridged))
     return action._replace(
-        deferred_draw=unit * bound(wanted_draw, least, most, _STIFFNESS / (seen.steady_income + seen.bridged)),
+        deferred_draw=asking_for_net_draw(net_draw, seen.holdings, now),
         converted_share=bound(_FIRST_CONVERTED_SHARE + outputs[6], 0, 1, _STIFFNESS * seen.steady_income),
         tax_free_share=bound(_FIRST_TAX_FREE_SHARE + outputs[7], 0, 1, _STIFFNESS * seen.bridged),
     )

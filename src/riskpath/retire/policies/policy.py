@@ -37,7 +37,7 @@ def decide(
         wealth = holdings.wealth
         income = np.full(wealth.shape, total_income(holdings, now))
         state = State(household.plan.age + year, wealth, memory, status, holdings, income)
-        action = _checked(policy(state), state)
+        action = _checked(policy(state), state, household)
     if action.stock_share is None or not household.returns.has_choice:
         action = action._replace(stock_share=household.steady_share)
     else:
@@ -45,9 +45,13 @@ def decide(
     return Decision(action, *settle(holdings, action, now), now)
 
 
-def _checked(answer: Action | Floats, state: State) -> Action:
+def _checked(answer: Action | Floats, state: State, household: Household) -> Action:
     """An outside policy's answer, with its amounts and shares in range."""
     action = answer if isinstance(answer, Action) else Action(answer)
+    if action.spending is None:
+        raise InputError(f"the policy gave no spending at age {state.age}. It must return an amount or an Action.")
+    if household.calendar.annuity_price is None and np.any(action.annuity_purchase):
+        raise InputError(f"the policy buys an annuity at age {state.age}, but the plan has no [annuity].")
     for name, figure in action._asdict().items():
         if name == "memory" or figure is None:
             continue
@@ -86,6 +90,8 @@ class PlanPolicy(ABC):
         year = household.year_of(state.age)
         wealth = np.atleast_1d(np.asarray(state.wealth, float))
         status = np.broadcast_to(state.status, wealth.shape)
+        if status.size and not 0 <= status.min() <= status.max() < household.status_count:
+            raise InputError(f"must be from 0 to {household.status_count - 1} for this plan.", "status")
         holdings = state.holdings or household.holdings_with(wealth, year)
         if household.calendar.tax is None or not np.array_equal(holdings.wealth, wealth):
             # This policy knows no accounts, or the state's wealth was changed to ask what would then be done.

@@ -4,7 +4,7 @@ Efficiency is a policy's certainty equivalent over the optimum's, and cost is th
 capped: a policy that passes the optimum by more than its error shows that one of the two is wrong.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +33,7 @@ class Score:
     efficiency
         That over the optimum's. None where no optimum is known.
     cost_per_year
-        Its gap to the optimum's or, where none is known, to the best of the policies compared.
+        Its gap to the optimum's or, where none is known, to the best of the policies compared and the popular rules.
     """
 
     policy: Policy
@@ -101,13 +101,17 @@ def worth_of(evaluator: Evaluator, policy: Policy, optimum: Optimum | None) -> E
     return Estimate(best * ratio.value, best * ratio.standard_error)
 
 
-def score_policies(evaluator: Evaluator, policies: Mapping[str, Policy], optimum: Optimum | None) -> Comparison:
-    """Score policies on the evaluator's household. See `riskpath.retire.compare`."""
-    worths = {
-        name: None if evaluator.outcomes(policy).ruin_probability else worth_of(evaluator, policy, optimum)
-        for name, policy in policies.items()
-    }
-    best_found = max((worth.value for worth in worths.values() if worth), default=0.0)
+def score_policies(
+    evaluator: Evaluator, policies: Mapping[str, Policy], optimum: Optimum | None, rivals: Iterable[Policy] = ()
+) -> Comparison:
+    """Score policies on the evaluator's household. With no optimum, cost is against the best of them and the rivals."""
+
+    def worth_unless_ruined(policy: Policy) -> Estimate | None:
+        return None if evaluator.outcomes(policy).ruin_probability else worth_of(evaluator, policy, optimum)
+
+    worths = {name: worth_unless_ruined(policy) for name, policy in policies.items()}
+    candidates = [*worths.values(), *map(worth_unless_ruined, rivals)]
+    best_found = max((worth.value for worth in candidates if worth), default=0.0)
     best = optimum.certainty_equivalent if optimum else best_found
 
     def score(policy: Policy, worth: Estimate | None) -> Score:

@@ -15,10 +15,11 @@ from riskpath.retire.solver.grid import MOST_GAIN_BETWEEN_SHARES, Continuation, 
 
 _NEGLIGIBLE_CHANCE = 1e-12
 _DOOMED = 0.999
+_CHECKING_REFINEMENTS, _GRIDS_AGREE = (0.7, 1.3), 5e-4
 
 
 class NeedsSimulationError(Exception):
-    """The policy or the plan has a state beyond status and wealth: a memory, an annuity, or accounts that differ."""
+    """There is a state beyond status and wealth (a memory, an annuity, accounts that differ), or the policy jumps."""
 
 
 class _ShareVariesError(Exception):
@@ -34,10 +35,21 @@ def value_by_quadrature(household: Household, policy: Policy) -> float | None:
     if today.action.memory is not None:
         raise NeedsSimulationError
     fixed_share = float(today.action.stock_share) if np.ndim(today.action.stock_share) == 0 else None
-    try:
-        return _on_grid(make_grid(household, fixed_share), policy)
-    except _ShareVariesError:
-        return _on_grid(make_grid(household), policy)
+
+    def value(refinement: float) -> float | None:
+        try:
+            return _on_grid(make_grid(household, fixed_share, refinement), policy)
+        except _ShareVariesError:
+            return _on_grid(make_grid(household, refinement=refinement), policy)
+
+    found = value(refinement=1.0)
+    if found is None or isinstance(policy, PlanPolicy):
+        return found
+    # A user's rule may jump between two points of the grid, and its value then depends on where they lie.
+    checks = (value(refinement) for refinement in _CHECKING_REFINEMENTS)
+    if any(check is None or abs(check - found) > _GRIDS_AGREE * found for check in checks):
+        raise NeedsSimulationError
+    return found
 
 
 def _on_grid(grid: Grid, policy: Policy) -> float | None:

@@ -16,7 +16,8 @@ from riskpath.retire.solver.grid import Grid
 
 _LEVELS, _FIRST_LEVELS_SCALE, _LEVEL_SPACING = 28, 0.1, 0.2
 """Levels are scale x sinh(spacing x k) of typical spending: evenly spaced near zero, and geometric beyond."""
-_SHARES_TRIED = np.linspace(0, 1, 11)
+_SHARES_TRIED, _NARROW_WIDTH = 7, 0.18
+"""The search tries this many shares over the whole range, and again over a narrow one around their peak."""
 _SEARCH_STRIDE = 6
 """The best share is sought at every so many points of savings. It varies slowly, and an error in it costs little."""
 _CUBIC_POINTS = 4
@@ -50,14 +51,22 @@ class Annuitisation:
             Of raising the level by 1.
         """
         coefficients = self._to_coefficients @ later
-        tried = self._value(coefficients, _SHARES_TRIED[:, None, None], self._searched_savings, price)
+        roughly = self._best_share(coefficients, price, np.zeros((1, 1)), width=1.0)
+        lowest = np.clip(roughly - _NARROW_WIDTH / 2, 0, 1 - _NARROW_WIDTH)
+        share = np.minimum(self._best_share(coefficients, price, lowest, _NARROW_WIDTH) @ self._spread, 1)
+        value = self._value(coefficients, share, self._savings, price)
+        return np.where(value > later, share, 0.0), np.maximum(value, later)
+
+    def _best_share(self, coefficients: Floats, price: float, lowest: Floats, width: float) -> Floats:
+        """By level and searched savings: the peak among evenly spaced shares from `lowest` to `width` above it."""
+        step = width / (_SHARES_TRIED - 1)
+        shares = lowest + step * np.arange(_SHARES_TRIED)[:, None, None]
+        tried = self._value(coefficients, shares, self._searched_savings, price)
         best = tried.argmax(axis=0)
         centre = best.clip(1, len(tried) - 2)
         below, middle, above = (np.take_along_axis(tried, centre[None] + shift, 0)[0] for shift in (-1, 0, 1))
         offset, _ = parabola_peak(below, middle, above, best - centre)
-        share = np.minimum((centre + offset) * _SHARES_TRIED[1] @ self._spread, 1)
-        value = self._value(coefficients, share, self._savings, price)
-        return np.where(value > later, share, 0.0), np.maximum(value, later)
+        return lowest + (centre + offset) * step
 
     def _value(self, coefficients: Floats, share: Floats, savings: Floats, price: float) -> Floats:
         """Z after buying with this share of these savings, from each level."""
