@@ -39,6 +39,7 @@ def test_least_squares():
     check_nested(proxy.least_squares(POLICY, BASIS))
 
 
+@pytest.mark.slow
 def test_proxy_and_its_hedge():
     model = proxy.train(POLICY, BASIS, paths=4096, baseline=False, effort=0.2).model
     check_nested(proxy.nested(model, level=None))

@@ -26,6 +26,7 @@ def small():
     return proxy.fit(*exports(600, 1), rate="ust1y", step="Year", baseline=False, effort=0.1)
 
 
+@pytest.mark.slow
 def test_a_path_dependent_product_is_learned_closely_and_better_than_by_a_plain_lstm():
     trained = proxy.fit(*exports(5000, 1, 20, indexed_annuity), rate="UST1Y", step="year", effort=0.4)
     scenarios, truth = exports(4000, 2, 20, indexed_annuity)

@@ -47,6 +47,7 @@ def test_a_value_needs_risk_neutral_scenarios(stored):
         assert found.value == pytest.approx(exact.value, abs=0.01 * exact.present_values.std())
 
 
+@pytest.mark.slow
 def test_training_on_a_smooth_block_with_many_steps():
     basis = va.example_basis().replace(years=13)
     block = va.sample_block(500, basis)

@@ -64,7 +64,7 @@ def test_a_users_rule_sees_the_accounts_and_can_convert():
         return my_rule(state)._replace(deferred_draw=state.holdings.deferred, converted_share=1)
 
     comparison = retire.compare(TAXED_COUPLE, {"mine": my_rule, "all at once": convert})
-    assert comparison["mine"].cost_per_year == 0 < comparison["all at once"].cost_per_year
+    assert 0 < comparison["mine"].cost_per_year < comparison["all at once"].cost_per_year
 
 
 @pytest.mark.parametrize("plan", SOLVABLE)

@@ -224,16 +224,18 @@ def test_money_balances_whatever_the_policy(seed):
     household = household_of(plan)
     paths = simulate(household, wild(random), draw_scenarios(household, 100, random))
     flow, held = paths.flow, paths.held
-    income, expense = (
+    income, expense, room = (
         np.take_along_axis(table, paths.scenarios.statuses.status, 1)
-        for table in (household.calendar.income, household.calendar.expense)
+        for table in (household.calendar.income, household.calendar.expense, household.calendar.contribution_room)
     )
     draw, required, to_tax_free = flow("deferred_draw"), flow("required_distribution"), flow("to_tax_free")
     came = income + paths.needs * held("annuity_income")[:-1] + draw + flow("sale") - to_tax_free
     went = paths.spending + expense - flow("unpaid") + flow("annuity_purchase") + flow("tax")
     assert np.abs(came - went).max() < 0.01
     assert min(*(held(name).min() for name in retire.Holdings._fields), paths.spending.min(), flow("tax").min()) > -1e-5
-    assert np.all((draw >= required - 1e-7) | (required < 1e-6))
+    # Only an owner with no required distribution has room to contribute.
+    assert np.all(draw >= required - room - 1e-7)
+    assert not room[75 - 61 :].any()
     assert np.all(to_tax_free <= np.maximum(draw - required, 0) + 1e-7)
     assert draw.min() >= -9000 - 1e-7
     for account in ("deferred", "tax_free"):
@@ -248,6 +250,7 @@ def test_money_balances_whatever_the_policy(seed):
         assert np.all(held("last_spending")[2:] <= 1.3 * held("last_spending")[1:-1] + 1e-5)
 
 
+@pytest.mark.slow
 def test_the_learner_reaches_the_optimum_of_a_couple_with_accounts(tmp_path):
     accounts, tax = {"deferred": 5e5, "taxable": 2e5}, {"brackets": [(0, 0.2)], "required_distributions": "irs"}
     plan = retire.Plan(
@@ -269,6 +272,7 @@ def test_the_learner_reaches_the_optimum_of_a_couple_with_accounts(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_taxed_household_beats_the_tuned_rule_and_has_no_efficiency(riskpath, tmp_path):
     result = riskpath(
         "retire", "plan", EXAMPLES / "taxed.toml", "--age", 88, "--json", "--report", tmp_path / "page.html"

@@ -16,6 +16,7 @@ SHORT = Plan(age=100, wealth=2e5, income=20_000, market=CHOICE)
     ("age", "aversion", "times_pension", "from_age", "market"),
     [(40, 8, 2000, 40, BLEND), (40, 8, 10, 67, CHOICE), (40, 1, 2, 67, CHOICE), (85, 4, 2, 87, BLEND)],
 )
+@pytest.mark.slow
 def test_direct_reaches_the_optimum_on_and_off_the_typical_path(age, aversion, times_pension, from_age, market):
     income = {"amount": 20_000, "from_age": from_age}
     plan = Plan(age=age, wealth=20_000 * times_pension, risk_aversion=aversion, income=income, market=market)
