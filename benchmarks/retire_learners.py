@@ -61,6 +61,6 @@ show("direct, worst", tuple(np.max(found, axis=0)))
 article = retire.load(Path(__file__).parents[1] / "examples/article.toml")
 runs = [retire.learn(article, "explore", seed=seed) for seed in range(5)]
 show(
-    f"explore, article's plan, worst of 5 seeds, {max(run.seconds for run in runs):.0f} s",
+    f"explore, article's plan, worst of 5 seeds, {max(run.training.seconds for run in runs):.0f} s",
     tuple(np.max([errors(run) for run in runs], axis=0)),
 )
