@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import pickle
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ REPLACEMENT_TIMEOUT = 60
 """Seconds to wait for a new worker, once all have been lost."""
 _LARGE_ARRAY_BYTES = 16_384
 _MOST_KEPT = 64
+_POLL_SECONDS = 0.1
 _RUN_AGAIN = "Run again; with --checkpoint, finished chunks are kept."
 _loaded: dict[str, Callable[[Any], Any]] = {}
 
@@ -134,11 +136,17 @@ class Cluster:
         if self.client.status != "running":
             raise InputError(f"is no longer connected. {_RUN_AGAIN}", self.name)
         with self._noticing_losses():
-            try:
-                self.client.wait_for_workers(1, timeout=REPLACEMENT_TIMEOUT)
-            except TimeoutError:
-                cause = f"has had no workers for {REPLACEMENT_TIMEOUT} seconds. {_RUN_AGAIN}"
-                raise InputError(cause, self.name) from None
+            if not self._has_worker_within(REPLACEMENT_TIMEOUT):
+                raise InputError(f"has had no workers for {REPLACEMENT_TIMEOUT} seconds. {_RUN_AGAIN}", self.name)
+
+    def _has_worker_within(self, seconds: float) -> bool:
+        # Dask's `wait_for_workers` overwrites a local cluster's list of workers, which then fails to close.
+        deadline = time.monotonic() + seconds
+        while not self.client.nthreads():
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(_POLL_SECONDS)
+        return True
 
     def _check_workers(self) -> None:
         def version() -> str:
@@ -148,10 +156,8 @@ class Cluster:
             except ImportError:
                 return "none"
 
-        try:
-            self.client.wait_for_workers(1, timeout=TIMEOUT)
-        except TimeoutError:
-            raise InputError("has no workers.", self.name) from None
+        if not self._has_worker_within(TIMEOUT):
+            raise InputError("has no workers.", self.name)
         for worker, theirs in self.client.run(version).items():
             _check_version(theirs, __version__, f"{self.name}, worker {worker}")
 
