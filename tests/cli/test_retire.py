@@ -116,7 +116,9 @@ def test_learning_goes_on_when_the_cache_cannot_be_written(riskpath, monkeypatch
 @pytest.mark.skipif(sys.platform != "linux", reason="sends a signal, and moves the cache by XDG")
 def test_the_same_command_resumes_after_ctrl_c(riskpath, cache):
     arguments = ["retire", "learn", "--method", "explore", "--age", "80", "--wealth", "1e5", "--json"]
-    with subprocess.Popen([sys.executable, "-m", "riskpath", *arguments], stderr=subprocess.PIPE, text=True) as process:
+    # Tests that run as a background job would pass on its deafness to Ctrl-C.
+    command = ["env", "--default-signal=INT", sys.executable, "-m", "riskpath", *arguments]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not list(cache.rglob("*.checkpoint")):
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)
