@@ -78,7 +78,7 @@ class Advice(PlanPolicy, Result):
         """None where none is known."""
         return solve_household(self.household) if self.household.is_solvable else None
 
-    @property
+    @cached_property
     def policy(self) -> PlanPolicy:
         """The optimum, or what was learned. Should learning lose to the tuned rule, it is the rule."""
         if self.training is None:
